@@ -1,0 +1,242 @@
+"""Deciding from its survey and its role what a column is, and how its cells become values."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from liftwood.errors import LiftwoodError
+from liftwood.files import dates, numbers
+from liftwood.files.missing import MissingCodes, is_text, without_codes
+from liftwood.files.options import FileOptions, option
+from liftwood.files.source import Source
+from liftwood.files.streams import Chunk, ordered_map
+from liftwood.files.survey import FEW_WORDS, Survey, survey_cells
+
+_MANY_LEVELS = 100
+_INTEGERS = {"integer", "long integer"}
+_PLAIN_NUMBERS = _INTEGERS | {"point", "comma", "exponent"} | numbers.UNDECIDED
+_TRUTHS = {"true or false", "yes or no"}
+
+
+class Role(Enum):
+    INFERRED = auto()
+    NUMBER = auto()
+    LABEL = auto()
+    TEXT = auto()
+
+
+class Reading(NamedTuple):
+    """A column's type, and the function that makes it from what the file holds."""
+
+    type: pa.DataType
+    convert: Callable[[pa.Array], pa.Array]
+
+
+class Columns:
+    def __init__(self, source: Source, options: FileOptions) -> None:
+        self._source = source
+        self._options = options
+        self._codes = MissingCodes(options)
+        self._surveys: dict[str, Survey] = {}
+        self._exactly_surveyed: set[str] = set()
+        self._number_readings: dict[tuple[str, pa.DataType], Reading] = {}
+
+    def needs_survey(self, name: str, role: Role) -> bool:
+        if name in self._source.untyped:
+            return role is not Role.TEXT
+        return role is Role.NUMBER and is_text(self._source.schema.field(name).type)
+
+    def survey(self, names: Iterable[str], labels: Sequence[str] = ()) -> None:
+        """Read those of the columns that are not surveyed yet, in one pass."""
+        exact = set(labels) - self._exactly_surveyed
+        surveys = {name: Survey() for name in names if name not in self._surveys or name in exact}
+
+        def survey_chunk(chunk: Chunk) -> list[Survey]:
+            return [
+                survey_cells(chunk.batch[name], self._codes, shortcut=name not in exact) for name in surveys
+            ]
+
+        if surveys:
+            for found in ordered_map(survey_chunk, self._source.chunks(list(surveys))):
+                for total, later in zip(surveys.values(), found, strict=True):
+                    total.add(later)
+        self._surveys |= surveys
+        self._exactly_surveyed |= exact
+
+    def reading(self, name: str, role: Role) -> Reading:
+        if name not in self._source.untyped and not self.needs_survey(name, role):
+            return Reading(self._source.schema.field(name).type, self._codes.without_declared)
+        if role is Role.NUMBER:
+            return self._number(name)
+        if role is Role.INFERRED:
+            return self._inferred(name)
+        return (self.lossless(name) if role is Role.LABEL else None) or self._text()
+
+    def lossless(self, name: str) -> Reading | None:
+        """The column as numbers or booleans, if that loses nothing."""
+        survey = self._surveys[name]
+        found = set(survey.counts)
+        if not found or survey.traits & {"dressed", "beyond int64", "word-like gaps"}:
+            return None
+        if found == {"true or false"}:
+            return self._numbers(name, pa.bool_())
+        if found <= _INTEGERS:
+            return self._numbers(name, pa.int64())
+        if found <= _PLAIN_NUMBERS - {"long integer"} and len(self._possible_marks(name)) == 1:
+            return self._numbers(name, pa.float64())
+        return None
+
+    def decimal_mark(self) -> str:
+        """The file's decimal mark, by the columns read so far or else by its first rows."""
+        shown = _marks_shown(self._surveys.values())
+        if not shown and not self._options.decimal:
+            first = next(self._source.chunks(sorted(self._source.untyped)), None)
+            shown = _marks_shown(
+                survey_cells(cells, self._codes) for cells in (first.batch.columns if first else ())
+            )
+        return self._options.decimal or ("," if shown == {","} else ".")
+
+    def _text(self) -> Reading:
+        return Reading(
+            pa.string(), lambda cells: without_codes(pc.utf8_trim_whitespace(cells), self._codes.in_text)
+        )
+
+    def _number(self, name: str) -> Reading:
+        survey = self._surveys[name]
+        if survey.count(dates.SPELLINGS) > survey.count(numbers.SPELLINGS):
+            return self._timestamps(name)
+        self._refuse_strays(name, {*numbers.SPELLINGS, *_TRUTHS}, "must hold numbers")
+        return self._numbers(name)
+
+    def _inferred(self, name: str) -> Reading:
+        survey = self._surveys[name]
+        found = set(survey.counts)
+        if found == {"true or false"}:
+            return self._numbers(name, pa.bool_())
+        number_count, date_count = survey.count(numbers.SPELLINGS), survey.count(dates.SPELLINGS)
+        is_code = "leading zero" in found and found & set(numbers.SPELLINGS) <= _INTEGERS | {"leading zero"}
+        if is_code or self._is_mostly_words(name, max(number_count, date_count)):
+            return self._text()
+        if date_count > number_count:
+            return self._timestamps(name)
+        self._refuse_strays(name, numbers.SPELLINGS, "holds numbers", categorical=True)
+        return self._numbers(name)
+
+    def _is_mostly_words(self, name: str, value_count: int) -> bool:
+        survey = self._surveys[name]
+        if 2 * value_count >= survey.counts.total():
+            return False
+        if not value_count or len(survey.words) > FEW_WORDS:
+            return True
+        # "unknown" in most rows does not make a category of each amount in the others.
+        levels: set[str] = set()
+        for batch, _ in self._source.chunks([name]):
+            levels.update(batch[name].unique()[: _MANY_LEVELS + 1].to_pylist())
+            if len(levels) > _MANY_LEVELS:
+                return False
+        return True
+
+    def _numbers(self, name: str, kind: pa.DataType | None = None) -> Reading:
+        survey = self._surveys[name]
+        found = set(survey.counts)
+        if len(survey.currencies) > 1:
+            raise LiftwoodError(
+                f"Column {name!r} mixes currencies: {' and '.join(sorted(survey.currencies))}."
+            )
+        whole = found and found <= _INTEGERS | _TRUTHS and not survey.traits & {"dressed", "beyond int64"}
+        kind = kind or (pa.int64() if whole else pa.float64())
+        mark = self._mark(name)
+        is_plain = mark == "." and not found & {"grouped point", "comma or thousands"}
+        parse = partial(
+            numbers.to_numbers,
+            kind=kind,
+            mark=None if is_plain else mark,
+            dressed="dressed" in survey.traits,
+            truths=bool(found & _TRUTHS),
+        )
+        # One Reading for equal requests lets a stream convert the column once.
+        return self._number_readings.setdefault((name, kind), self._parsed(survey, kind, parse))
+
+    def _timestamps(self, name: str) -> Reading:
+        survey = self._surveys[name]
+        self._refuse_strays(name, dates.SPELLINGS, "holds dates", categorical=True)
+        found, order = set(survey.counts), self._options.date_order
+        shown = found & {"dmy", "mdy"}
+        if order and shown - {order}:
+            raise self._error(name, shown - {order}, f"which is no date under {option('date_order')} {order}")
+        if len(shown) > 1:
+            raise self._error(name, {"mdy"}, f"but also day-first dates such as {survey.examples['dmy']!r}")
+        remedy = f"Choose dmy or mdy with {option('date_order')}"
+        if not order and "short year" in found:
+            problem = f"whose year has two digits. {remedy}, which reads the years as 1969 to 2068"
+            raise self._error(name, {"short year"}, problem)
+        if not order and not shown and "dmy or mdy" in found:
+            raise self._error(name, {"dmy or mdy"}, f"which may have the day or the month first. {remedy}")
+        kind = pa.timestamp("ns" if "nanoseconds" in survey.traits else "us")
+        order = order or next(iter(shown), "dmy")
+        return self._parsed(survey, kind, partial(dates.to_timestamps, kind=kind, order=order))
+
+    def _parsed(self, survey: Survey, kind: pa.DataType, parse: Callable[[pa.Array], pa.Array]) -> Reading:
+        def convert(cells: pa.Array) -> pa.Array:
+            cells = cells.cast(pa.string())
+            if "padded" in survey.traits:
+                cells = pc.utf8_trim_whitespace(cells)
+            if "gaps" in survey.traits:
+                cells = without_codes(cells, self._codes.in_numbers)
+            return self._codes.without_declared(parse(cells))
+
+        return Reading(kind, convert)
+
+    def _possible_marks(self, name: str) -> set[str]:
+        """The decimal marks under which every number in the column can be read."""
+        survey = self._surveys[name]
+        shown, given = _marks_shown([survey]), self._options.decimal
+        if shown or given:
+            marks = shown | {given} if given else shown
+            return marks if len(marks) == 1 else set()
+        undecided = numbers.UNDECIDED & set(survey.counts)
+        if not undecided or (undecided == {"point or thousands"} and self._source.separator in (",", None)):
+            return {"."}
+        self.survey(self._source.untyped)
+        only_numbers = (each for each in self._surveys.values() if set(each.counts) <= set(numbers.SPELLINGS))
+        return _marks_shown(only_numbers) or {".", ","}
+
+    def _mark(self, name: str) -> str:
+        marks, survey = self._possible_marks(name), self._surveys[name]
+        if len(marks) == 1:
+            return marks.pop()
+        if marks:
+            problem = f"which may be decimals or thousands. Name the decimal mark with {option('decimal')}"
+            raise self._error(name, numbers.UNDECIDED, problem)
+        usual = self._options.decimal or max(".,", key=lambda mark: survey.count(numbers.SHOWS_MARK[mark]))
+        problem = f"but its decimal mark is {usual!r}. Mend the cell, or check {option('decimal')}"
+        raise self._error(name, numbers.SHOWS_MARK["," if usual == "." else "."], problem)
+
+    def _refuse_strays(
+        self, name: str, allowed: Iterable[str], claim: str, *, categorical: bool = False
+    ) -> None:
+        if strays := set(self._surveys[name].counts) - set(allowed):
+            remedy = f"If that means missing, add it with {option('na')}"
+            if categorical:
+                remedy += f"; if the column holds categories, name it in {option('categorical')}"
+            raise self._error(name, strays, f"but it {claim}. {remedy}")
+
+    def _error(self, name: str, spellings: Iterable[str], problem: str) -> LiftwoodError:
+        cell = self._surveys[name].example(spellings)
+        return LiftwoodError(f"Column {name!r} has {cell[:80]!r} on {self._find(name, cell)}, {problem}.")
+
+    def _find(self, name: str, cell: str) -> str:
+        for batch, place in self._source.chunks([name]):
+            row = pc.index(pc.utf8_trim_whitespace(batch[name].cast(pa.string())), cell).as_py()
+            if row >= 0:
+                return place(row)
+        return f"a row that has since left {self._source.path}"
+
+
+def _marks_shown(surveys: Iterable[Survey]) -> set[str]:
+    found = {spelling for survey in surveys for spelling in survey.counts}
+    return {mark for mark, spellings in numbers.SHOWS_MARK.items() if found & spellings}

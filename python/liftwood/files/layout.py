@@ -1,0 +1,119 @@
+"""Finding the separator and the header in the first lines of a text file."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from liftwood.errors import LiftwoodError
+from liftwood.files.dialect import Dialect, count_lines
+from liftwood.files.options import FileOptions, option
+
+# Among equally good fits the first wins: commas and spaces also occur inside cells.
+_SEPARATORS = "\t;|, "
+_SAMPLE_RECORDS = 200
+_NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d\s*")
+
+Record = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    header: list[str]
+    """The header's cells as written."""
+    names: list[str]
+    """A name for each cell of a row, or "" where the header gives none."""
+    body_offset: int
+
+
+def find_layout(path: Path, head: bytes, options: FileOptions) -> Layout:
+    """`head` is the start of the file, up to a line end."""
+    start = sum(map(len, head.splitlines(keepends=True)[: (options.header_line or 1) - 1]))
+    dialects = [
+        Dialect(separator, aligned=aligned, backslash_quotes=options.backslash_quotes)
+        for separator in options.separator or _SEPARATORS
+        for aligned in ((False, True) if separator == " " else (False,))
+    ]
+    samples = {dialect: _sample(dialect, head, start) for dialect in dialects}
+    dialect = max(dialects, key=lambda each: _fit(each, samples[each]))
+    records = samples[dialect]
+    if not records:
+        raise LiftwoodError(
+            f"{path} has no header: the text from line {options.header_line or 1} on is empty or has a "
+            f"quote that does not close. {option('header_line')} names the line with the column names."
+        )
+    index = 0 if options.header_line else _header_index(records)
+    offset, header = records[index]
+    if not options.header_line and all(map(_NUMBER.fullmatch, header)):
+        raise LiftwoodError(
+            f"Line {count_lines(head[:offset]) + 1} of {path} holds numbers, not column names. Add a "
+            f"header, or name its line with {option('header_line')}."
+        )
+    rows = [cells for _, cells in records[index + 1 :]]
+    return Layout(dialect, header, _names(header, rows), next(dialect.spans(head, offset)).end())
+
+
+def _sample(dialect: Dialect, head: bytes, start: int) -> list[Record]:
+    filled = (record for record in dialect.records(head, start) if _filled(record[1]))
+    return list(islice(filled, _SAMPLE_RECORDS))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    # A tie goes to the later rows, since titles come first.
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def _fit(dialect: Dialect, records: list[Record]) -> float:
+    """How many records the separator cuts into the usual number of cells."""
+    if not records:
+        return -1
+    rows = [cells for _, cells in records]
+    width = _usual_width(rows)
+    header = rows[_header_index(records)]
+    # Words in a title or a single column are apart by spaces too.
+    doubtful_spaces = dialect.separator == " " and (
+        len(rows[0]) == 1 or any(re.search(r"[,;\t|]", name) for name in header)
+    )
+    if len(header) == 1 or doubtful_spaces:
+        return 0.5 if dialect.separator == "," else 0
+    return sum(len(cells) == width or cells is header for cells in rows) + (len(header) == width) / 2
+
+
+def _header_index(records: list[Record]) -> int:
+    """The first record that names most of the columns in use. Those above it are titles."""
+    rows = [cells for _, cells in records]
+    width = _usual_width(rows)
+    in_use = max((_filled(cells) for cells in rows if len(cells) == width), default=0)
+    for index, cells in enumerate(rows):
+        below = rows[index + 1 : index + 2]
+        unnamed_index = len(cells) > 1 and not cells[0].strip() and bool(cells[1].strip())
+        fits = _filled(cells) <= width <= len(cells) or (
+            len(cells) == width - 1 > 1 and any(_has_number(row) or not row[-1] for row in below)
+        )
+        if fits and 2 * (_filled(cells) + unnamed_index) > in_use:
+            return 0 if _has_number(cells) and _filled(rows[0]) > 1 else index
+    return 0
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, cells))
+
+
+def _names(header: list[str], rows: list[list[str]]) -> list[str]:
+    names = [name.strip() for name in header]
+    width = _usual_width(rows) if rows else len(names)
+    if width < len(names) and not any(names[width:]):
+        return names[:width]
+    if width == len(names) + 1 and all(len(cells) == width for cells in rows):
+        if not any(cells[-1].strip() for cells in rows):
+            return [*names, ""]
+        # R's write.table leaves the row numbers out of the header.
+        if [cells[0] for cells in rows] == [str(row + 1) for row in range(len(rows))]:
+            return ["", *names]
+    return names

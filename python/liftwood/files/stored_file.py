@@ -1,0 +1,79 @@
+"""Parquet and Arrow files, whose columns have types already."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from liftwood.files.formats import first_bytes
+from liftwood.files.streams import BATCH_BYTES, BATCH_ROWS, Chunk, gathered
+
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_COLUMN_BUFFER_BYTES = 64 << 10
+_SMALL_BATCH_ROWS = 4096
+
+
+class _StoredFile:
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
+        self.path = path
+        self.schema = schema
+        self.unnamed = set(filter(_PANDAS_INDEX.fullmatch, schema.names))
+
+    def _numbered(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Chunk]:
+        first_row = 1
+        for batch in batches:
+            yield Chunk(batch, partial(self._place, first_row))
+            first_row += batch.num_rows
+
+    def _place(self, first_row: int, row: int) -> str:
+        return f"row {first_row + row} of {self.path}"
+
+
+class ParquetFile(_StoredFile):
+    def __init__(self, path: Path) -> None:
+        with pq.ParquetFile(path) as file:
+            super().__init__(path, file.schema_arrow)
+
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        # With a buffer and no read-ahead, Arrow holds a page of each column, not a row group.
+        with pq.ParquetFile(
+            self.path, buffer_size=_COLUMN_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+        ) as file:
+            batches = file.iter_batches(_batch_rows(file, columns), columns=list(columns))
+            yield from self._numbered(batch.select(columns) for batch in batches)
+
+
+def _batch_rows(file: pq.ParquetFile, columns: Sequence[str]) -> int:
+    row_bytes = 8 * max(len(columns), 1)
+    if file.metadata.num_rows:
+        # Text has no fixed width, and dictionaries hide it from the file's sizes, so look at some.
+        text = [name for name in columns if not pa.types.is_primitive(file.schema_arrow.field(name).type)]
+        if text:
+            sample = next(file.iter_batches(256, columns=text))
+            row_bytes += sample.nbytes // sample.num_rows
+    return max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
+
+
+class ArrowFile(_StoredFile):
+    def __init__(self, path: Path) -> None:
+        is_stream = not first_bytes(path).startswith(b"ARROW1")
+        self._open = pa.ipc.open_stream if is_stream else pa.ipc.open_file
+        with pa.OSFile(str(path)) as file:
+            super().__init__(path, self._open(file).schema)
+
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        runs = gathered(self._batches(columns), _SMALL_BATCH_ROWS)
+        return self._numbered(batch for run in runs for batch in run.combine_chunks().to_batches())
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        fields = sorted(map(self.schema.get_field_index, columns)) or [0]
+        with pa.OSFile(str(self.path)) as file:
+            reader = self._open(file, options=pa.ipc.IpcReadOptions(included_fields=fields))
+            is_stream = isinstance(reader, pa.RecordBatchReader)
+            for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
+                # Arrow's reader trusts offsets, and a damaged one would lead outside the buffers.
+                batch.validate(full=True)
+                yield batch.select(columns or batch.schema.names)

@@ -1,0 +1,68 @@
+"""Streams of batches: their size, and working on a few at once."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import pyarrow as pa
+
+BATCH_ROWS = 65_536
+BATCH_BYTES = 32 << 20
+_MAX_THREADS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Chunk(NamedTuple):
+    """Rows as a file holds them, and a way to say where one of them is."""
+
+    batch: pa.RecordBatch
+    place: Callable[[int], str]
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads. Only a few items are in flight, so memory is flat and Ctrl-C is prompt."""
+    threads = min(pa.cpu_count(), _MAX_THREADS)
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def batch_of(columns: Mapping[str, pa.Array], rows: int) -> pa.RecordBatch:
+    """A batch that keeps its row count even with no columns."""
+    if not columns:
+        return pa.record_batch([pa.nulls(rows)], names=[""]).select([])
+    return pa.record_batch(list(columns.values()), names=list(columns))
+
+
+def slices(rows: int, size_bytes: int) -> Iterator[slice]:
+    """Equal cuts that bring a batch within the limits."""
+    if rows:
+        pieces = max(-(-rows // BATCH_ROWS), -(-size_bytes // BATCH_BYTES))
+        step = -(-rows // pieces)
+        yield from (slice(start, start + step) for start in range(0, rows, step))
+
+
+def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Runs of batches with at least `rows` rows, or as many bytes as a batch may have."""
+    run: list[pa.RecordBatch] = []
+    run_rows = run_bytes = 0
+    for batch in batches:
+        run.append(batch)
+        run_rows += batch.num_rows
+        run_bytes += batch.nbytes
+        if run_rows >= rows or run_bytes >= BATCH_BYTES:
+            yield pa.Table.from_batches(run)
+            run, run_rows, run_bytes = [], 0, 0
+    if run_rows:
+        yield pa.Table.from_batches(run)

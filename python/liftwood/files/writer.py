@@ -1,0 +1,98 @@
+"""Writing a stream of batches to a file, in the format that its name asks for."""
+
+import gzip
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from liftwood.errors import LiftwoodError
+from liftwood.files.atomic import PathLike, atomic_output, refuse_overwrite
+from liftwood.files.dialect import BOM
+from liftwood.files.formats import Format, means_tabs, output_format
+from liftwood.files.streams import BATCH_ROWS, gathered, ordered_map, slices
+from liftwood.files.table import FileTable
+from liftwood.files.text_output import Delimited, json_lines
+
+_ROW_GROUP_ROWS = 4 * BATCH_ROWS
+_GZIP_LEVEL = 4
+
+
+def write_table(
+    path: PathLike, batches: Iterable[pa.RecordBatch], schema: pa.Schema, *, source: FileTable | None = None
+) -> None:
+    """Write the batches whole or not at all. `source` is the input whose columns they pass on."""
+    target = Path(path)
+    found = output_format(target)
+    if source:
+        refuse_overwrite(target, [source.path, *(part.path for part in source.source.parts)])
+    with atomic_output(target) as temporary:
+        try:
+            if found is Format.PARQUET:
+                _write_parquet(temporary, batches, schema)
+            elif found is Format.ARROW:
+                _write_arrow(temporary, batches, schema, as_stream=target.suffix.lower() == ".arrows")
+            else:
+                header, rows = (
+                    (b"", json_lines) if found is Format.JSON_LINES else _delimited(target, schema, source)
+                )
+                _write_text(temporary, header, rows, batches, compress=target.suffix.lower() == ".gz")
+        except pa.ArrowException as error:
+            raise LiftwoodError(f"Cannot write {path}: {error}.") from error
+
+
+def _bounded(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (batch[cut] for batch in batches for cut in slices(batch.num_rows, batch.nbytes))
+
+
+def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
+    # A dictionary of floats seldom pays, and Arrow would try one anew in every row group.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
+        for rows in gathered(_bounded(batches), _ROW_GROUP_ROWS):
+            writer.write_table(rows)
+
+
+def _write_arrow(
+    path: Path, batches: Iterable[pa.RecordBatch], schema: pa.Schema, *, as_stream: bool
+) -> None:
+    # The file format allows one dictionary a column, but each batch may bring its own.
+    fields = [
+        each.with_type(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in schema
+    ]
+    plain = pa.schema(fields, schema.metadata)
+    with (pa.ipc.new_stream if as_stream else pa.ipc.new_file)(str(path), plain) as writer:
+        for batch in _bounded(batches):
+            writer.write_table(pa.Table.from_batches([batch]).cast(plain))
+
+
+def _delimited(
+    target: Path, schema: pa.Schema, table: FileTable | None
+) -> tuple[bytes, Callable[[pa.RecordBatch], pa.Buffer]]:
+    if table is None:
+        style = Delimited("\t" if means_tabs(target) else ",", ".", ())
+        return style.header(schema.names).to_pybytes(), style.rows
+    source = table.source
+    inherited = None if means_tabs(source.parts[0].path) else source.separator
+    separator = "\t" if means_tabs(target) else inherited or ","
+    style = Delimited(separator, table.decimal_mark(), set(source.schema.names))
+    header = style.header(["" if name in source.unnamed else name for name in schema.names])
+    return BOM * source.has_bom + header.to_pybytes(), style.rows
+
+
+def _write_text(
+    path: Path,
+    header: bytes,
+    rows: Callable[[pa.RecordBatch], pa.Buffer],
+    batches: Iterable[pa.RecordBatch],
+    *,
+    compress: bool,
+) -> None:
+    def packed(data: bytes) -> bytes:
+        # Gzip members may follow each other, so each batch is compressed on its own thread.
+        return gzip.compress(data, _GZIP_LEVEL, mtime=0) if compress else data
+
+    with path.open("wb") as file:
+        file.write(packed(header))
+        file.writelines(ordered_map(lambda batch: packed(rows(batch)), _bounded(batches)))
