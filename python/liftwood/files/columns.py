@@ -119,7 +119,8 @@ class Columns:
             return self._numbers(name, pa.bool_())
         number_count, date_count = survey.count(numbers.SPELLINGS), survey.count(dates.SPELLINGS)
         is_code = "leading zero" in found and found & set(numbers.SPELLINGS) <= _INTEGERS | {"leading zero"}
-        if is_code or self._is_mostly_words(name, max(number_count, date_count)):
+        only_none = not found and "word-like gaps" in survey.traits
+        if is_code or only_none or self._is_mostly_words(name, max(number_count, date_count)):
             return self._text()
         if date_count > number_count:
             return self._timestamps(name)

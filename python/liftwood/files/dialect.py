@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 BOM = b"\xef\xbb\xbf"
 _LINE_END = rb"(?:\r\n|\n|\r)"
@@ -42,9 +41,14 @@ class Dialect:
             return False
         if b'"' not in lines:
             return True
-        mark = self._mark.decode()
-        strict = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)[{mark}\r\n])*\z'
-        return bool(pc.match_substring_regex(pa.scalar(lines, pa.binary()), strict).as_py())
+        # Quotes alternate: one opens after a cell's start, the next closes before its end or is doubled.
+        data = np.frombuffer(lines, np.uint8)
+        quotes = np.flatnonzero(data == ord('"'))
+        is_edge = np.zeros(256, bool)
+        is_edge[list(f'"\r\n{self.separator}'.encode())] = True
+        # For a quote at the very start, index -1 is the final line end.
+        before, after = data[quotes[::2] - 1], data[quotes[1::2] + 1]
+        return len(quotes) % 2 == 0 and bool(is_edge[before].all() and is_edge[after].all())
 
     def spans(self, data: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
         """The whole records from `start`, up to the first whose quotes do not close."""

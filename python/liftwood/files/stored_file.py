@@ -50,7 +50,8 @@ def _batch_rows(file: pq.ParquetFile, columns: Sequence[str]) -> int:
     row_bytes = 8 * max(len(columns), 1)
     if file.metadata.num_rows:
         # Text has no fixed width, and dictionaries hide it from the file's sizes, so look at some.
-        text = [name for name in columns if not pa.types.is_primitive(file.schema_arrow.field(name).type)]
+        schema = file.schema_arrow
+        text = [name for name in columns if not pa.types.is_primitive(schema.field(name).type)]
         if text:
             sample = next(file.iter_batches(256, columns=text))
             row_bytes += sample.nbytes // sample.num_rows

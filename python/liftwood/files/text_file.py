@@ -45,7 +45,7 @@ class TextFile:
         self.path = path
         self._options = options
         head = self._start(_HEAD_BYTES)
-        if b"\0" in head[:256]:
+        if b"\0" in head[:256].split(b"\n")[0]:
             raise UnicodeError("it holds zero bytes, as UTF-16 and binary files do")
         self.has_bom = head.startswith(BOM)
         lines = head + b"\n" if len(head) < _HEAD_BYTES else head[: whole_lines(head)]
@@ -114,11 +114,10 @@ class TextFile:
         first = pc.utf8_trim(batch[names[0]], _HEADER_PADDING)
         starts = pa.array(["", *self.layout.names, *self._header])
         suspects = pc.indices_nonzero(pc.is_in(first, starts))
-        if not len(suspects):
+        if not len(suspects) or len(names) == 1:
             return _Rows(block, batch, [], [])
         full = batch if wanted == names else self._parse(block, names)
-        empty = suspects if len(names) > 1 else suspects[:0]
-        headers = suspects
+        empty = headers = suspects
         for name in names:
             empty = empty.filter(_is_blank(full[name].take(empty)))
         for name in set(names) - self.unnamed:
@@ -149,7 +148,7 @@ class TextFile:
             except pa.ArrowInvalid:
                 pass  # The plain parser copes with the row, or says where it is.
         rows = [cells for _, cells in self._records(block)]
-        positions = {name: self.schema.names.index(name) for name in columns}
+        positions = {name: self.schema.get_field_index(name) for name in columns}
         cells = {name: pa.array([row[at] for row in rows], pa.string()) for name, at in positions.items()}
         return batch_of(cells, len(rows))
 
