@@ -1,0 +1,147 @@
+"""Options that commands share, made from the core's table of parameters and from `FileOptions`."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from liftwood.errors import LiftwoodError
+from liftwood.files import FileOptions
+from liftwood.parameters import Parameter, all_parameters
+
+if TYPE_CHECKING:
+    from liftwood.tables.file import PathTable
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+InputFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A table: CSV, Parquet and more, or a folder.")
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_OPTION_TYPES: dict[str, Any] = {"int": int, "float": float, "fraction": float, "bool": bool}
+_HELP_BY_TYPE = {
+    "columns": " Separate them with commas.",
+    "propensity": " Separate them with commas, each as COLUMN or ARM=COLUMN.",
+}
+_HELP_BY_NAME = {
+    "boundaries": 'The thresholds to try, as JSON: {"age": [30, 50]}.',
+    "manifest": "An earlier model, whose vocabularies and boundaries to keep.",
+}
+
+
+def _option(name: str, kind: Any, help: str, *, required: bool = False) -> inspect.Parameter:
+    annotation = Annotated[kind if required else kind | None, typer.Option(help=help, show_default=False)]
+    default = inspect.Parameter.empty if required else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _adding(options: Iterable[inspect.Parameter]) -> Callable[[Command], Command]:
+    """Shows Typer more options, which the command receives in its **kwargs."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        command.__signature__ = signature.replace(parameters=[*own, *options])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def _help(parameter: Parameter) -> str:
+    text = _HELP_BY_NAME.get(parameter.name, parameter.help + _HELP_BY_TYPE.get(parameter.type, ""))
+    if parameter.choices:
+        text += f" One of {', '.join(parameter.choices)}."
+    defaults = {use: value for use, value in parameter.defaults.items() if use != "search"}
+    if all(value in (None, []) for value in defaults.values()):
+        return text
+    if len(defaults) == 4 and len(set(defaults.values())) == 1:
+        return f"{text} [default: {defaults['tree']}]"
+    return f"{text} [{', '.join(f'{use}: {value}' for use, value in defaults.items())}]"
+
+
+def training_options(*, required: bool = True) -> Callable[[Command], Command]:
+    needed = ("treatment", "control", "outcome") if required else ()
+    return _adding(
+        [
+            _option(each.name, _OPTION_TYPES.get(each.type, str), _help(each), required=each.name in needed)
+            for each in all_parameters()
+        ]
+    )
+
+
+def file_options() -> Callable[[Command], Command]:
+    def kind(name: str, default: Any) -> Any:
+        return {tuple: list[str], bool: bool}.get(type(default), int if name == "header_line" else str)
+
+    return _adding(
+        [_option(f.name, kind(f.name, f.default), f.metadata["help"]) for f in fields(FileOptions)]
+    )
+
+
+def open_file(path: Path, options: Mapping[str, Any]) -> "PathTable":
+    from liftwood.tables.file import PathTable
+
+    given = {field.name: options[field.name] for field in fields(FileOptions) if options.get(field.name)}
+    return PathTable(path, FileOptions(**given))
+
+
+def _number(text: str) -> int | float | None:
+    for convert in (int, float):
+        try:
+            return convert(text)
+        except ValueError:
+            continue
+    return None
+
+
+def _names(text: str, columns: list[str]) -> list[str]:
+    return [text] if text in columns else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _propensity(text: str, columns: list[str]) -> Any:
+    names = _names(text, columns)
+    if all("=" in name and name not in columns for name in names):
+        return dict(name.rsplit("=", 1) for name in names)
+    return names[0] if len(names) == 1 else names
+
+
+def _object(name: str, text: str) -> Any:
+    from liftwood.model import load
+
+    try:
+        return load(text).manifest if name == "manifest" else json.loads(text)
+    except json.JSONDecodeError as error:
+        raise LiftwoodError(f"--{name} is not valid JSON: {error}") from error
+
+
+def label_for(text: str, table: Any, column: str) -> Any:
+    """What the user typed, as a number if that is what the column holds."""
+    number = {"true": 1, "false": 0}.get(text.lower(), _number(text))
+    return text if number is None or table.holds_text(column) else number
+
+
+def parameters_from(options: Mapping[str, Any], table: Any) -> dict[str, Any]:
+    """The training options that were given, as `train` takes them."""
+    parameters = {}
+    for parameter in all_parameters():
+        name, value = parameter.name, options.get(parameter.name)
+        if value is None:
+            continue
+        if parameter.type == "columns":
+            value = _names(value, table.names)
+        elif parameter.type == "propensity":
+            value = _propensity(value, table.names)
+        elif parameter.type == "object":
+            value = _object(name, value)
+        elif parameter.type == "count or fraction":
+            value = _number(value) or value
+        elif parameter.type == "label" and options.get("treatment"):
+            value = label_for(value, table, options["treatment"])
+        parameters[name] = value
+    return parameters

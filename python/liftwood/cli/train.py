@@ -1,0 +1,58 @@
+"""`liftwood train`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from liftwood.cli.options import AsJson, InputFile, file_options, open_file, parameters_from, training_options
+from liftwood.cli.output import print_json, print_table, printable
+from liftwood.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from liftwood.model import Model
+
+ModelOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
+]
+
+
+def summary_of(model: "Model") -> dict[str, Any]:
+    manifest = model.manifest
+    counts = zip(model.arms, manifest["rows_by_arm"], manifest["dropped_by_arm"], strict=True)
+    return {
+        "signature": model.signature,
+        "method": manifest["parameters"]["method"],
+        "rows": manifest["rows"],
+        "features": model.features,
+        "trees": model.core.trees,
+        "arms": [{"arm": arm, "rows": rows, "dropped": dropped} for arm, rows, dropped in counts],
+        "checks": [asdict(check) for check in model.checks],
+    }
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    print(
+        f"Learned {summary['trees']:,} trees ({summary['method']}) from {summary['rows']:,} rows "
+        f"and {len(summary['features']):,} features.\n"
+    )
+    print_table(["Arm", "Rows"], [[str(arm["arm"]), arm["rows"]] for arm in summary["arms"]])
+    print()
+    for check in summary["checks"]:
+        if not check["is_warning"]:
+            print(printable(check["message"]))
+    print(f"Signature {summary['signature']}")
+
+
+@file_options()
+@training_options()
+def train(file: InputFile, output: ModelOutput, as_json: AsJson = False, **options: Any) -> None:
+    """Learn a model from an experiment."""
+    from liftwood import training
+
+    refuse_overwrite(output, [file])
+    table = open_file(file, options)
+    model = training.train(table, progress=True, **parameters_from(options, table))
+    model.save(output)
+    (print_json if as_json else print_summary)(summary_of(model))

@@ -1,0 +1,32 @@
+"""Forests that were built elsewhere, as the arrays that the core takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from liftwood.errors import LiftwoodError
+
+_WHOLE = ("kind", "feature", "left", "right", "missing_left")
+_REAL = ("threshold", "value")
+
+
+def tree_arrays(tree: Mapping[str, Any], number: int, arms: int) -> dict[str, Any]:
+    arrays = {}
+    for key in (*_WHOLE, *_REAL):
+        if not isinstance(tree, Mapping) or key not in tree:
+            raise LiftwoodError(f'Tree {number} must be a dictionary with the array "{key}".')
+        try:
+            values = np.ascontiguousarray(tree[key], dtype=np.float64)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise LiftwoodError(f'"{key}" of tree {number} must hold numbers: {error}') from error
+        if values.shape[1:] != ((arms,) if key == "value" else ()):
+            shape = f"nodes x {arms} arms" if key == "value" else "one number for each node"
+            raise LiftwoodError(f'"{key}" of tree {number} has the shape {values.shape}, not {shape}.')
+        if key in _WHOLE:
+            # What is not a whole number is no valid index either, and matters only where a node uses it.
+            values = np.where((values == np.trunc(values)) & (abs(values) < 2**62), values, -1).astype(
+                np.int64
+            )
+        arrays[key] = values
+    return arrays

@@ -1,0 +1,64 @@
+"""The core's table of parameters, and parameters as the JSON that it takes."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from liftwood import _core
+from liftwood.errors import LiftwoodError
+
+MOST_THREADS = 4096
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    help: str
+    choices: list[str]
+    defaults: dict[str, Any]
+    """By method, and under "search" for `best_split`. A use that is absent refuses the parameter."""
+
+
+@cache
+def all_parameters() -> tuple[Parameter, ...]:
+    return tuple(Parameter(**entry) for entry in json.loads(_core.parameters()))
+
+
+def plain(value: Any) -> Any:
+    """The value in the types that JSON has."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Decimal | float):
+        if not math.isfinite(value):
+            return str(float(value))
+        return int(value) if isinstance(value, Decimal) and value == int(value) else float(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {_key(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        return [plain(item) for item in value]
+    raise LiftwoodError(f"A parameter cannot be {value!r}: give text, numbers, lists or dictionaries.")
+
+
+def _key(key: Any) -> str:
+    """A name, or an arm's label."""
+    return str(int(key) if isinstance(key, int | float) and key == int(key) else key)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(plain(value))
+
+
+def thread_count(n_jobs: Any) -> int:
+    """As the core counts: 0 is all processors."""
+    if n_jobs is None or n_jobs == -1:
+        return 0
+    if n_jobs not in range(1, MOST_THREADS + 1):
+        raise LiftwoodError(f"n_jobs must be -1 or from 1 to {MOST_THREADS}, not {n_jobs!r}.")
+    return int(n_jobs)

@@ -1,0 +1,91 @@
+"""NumPy arrays and pandas frames. Their numbers are read where they lie, at any stride."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from liftwood import _core
+from liftwood.errors import LiftwoodError
+from liftwood.tables.base import Table
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
+
+
+def _to_arrow(values: Any, name: str) -> Any:
+    import pyarrow as pa
+
+    try:
+        array = pa.array(values, from_pandas=True)
+        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    except (pa.ArrowException, OverflowError, TypeError) as error:
+        raise LiftwoodError(f'Column "{name}" does not hold values of one plain type: {error}') from error
+
+
+def _column(values: Any, name: str) -> Any:
+    if not _is_plain(values.dtype) or isinstance(values, np.ma.MaskedArray):
+        return _to_arrow(values, name)
+    return np.require(np.asarray(values), requirements="A")
+
+
+@lru_cache(maxsize=16)
+def _positions(names: tuple[str, ...], columns: tuple[str, ...]) -> list[int]:
+    return _core.find_columns(names, columns)
+
+
+class MatrixTable(Table):
+    def __init__(self, matrix: Any, columns: Sequence[str] | None) -> None:
+        if columns is None:
+            raise LiftwoodError("A NumPy array needs columns=, the name of each of its columns.")
+        if matrix.ndim != 2 or matrix.shape[1] != len(columns):
+            raise LiftwoodError(f"The array has shape {matrix.shape}, but columns= has {len(columns)} names.")
+        self._matrix = matrix
+        self.names = list(columns)
+
+    def batches(self, columns: list[str]) -> list[Any]:
+        matrix = self._matrix
+        try:
+            positions = _positions(tuple(self.names), tuple(columns))
+        except TypeError as error:
+            raise LiftwoodError(f"columns= must be names, not {self.names[:5]}.") from error
+        if type(matrix) is np.ndarray and _is_plain(matrix.dtype) and matrix.flags.aligned:
+            return [(matrix, positions)]
+        matrix = matrix if isinstance(matrix, np.ma.MaskedArray) else np.asarray(matrix)
+        return [(len(matrix), [_column(matrix[:, i], self.names[i]) for i in positions])]
+
+    def row_count(self) -> int:
+        return len(self._matrix)
+
+    def with_columns(self, added: Any) -> Any:
+        """An array cannot hold labels beside numbers, so this is a PyArrow table."""
+        import pyarrow as pa
+
+        own = [pa.array(self._matrix[:, i]) for i in range(len(self.names))]
+        return pa.table([*own, *added.columns], names=[*self.names, *added.column_names])
+
+
+class PandasTable(Table):
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.names = [str(name) for name in frame.columns.tolist()]
+        self._converted: dict[int, Any] = {}
+
+    def batches(self, columns: list[str]) -> list[Any]:
+        positions = self.positions(columns)
+        labels = self._frame.columns
+        for i in set(positions) - self._converted.keys():
+            self._converted[i] = _column(self._frame[labels[i]], self.names[i])
+        return [(len(self._frame), [self._converted[i] for i in positions])]
+
+    def row_count(self) -> int:
+        return len(self._frame)
+
+    def with_columns(self, added: Any) -> Any:
+        import pandas as pd
+
+        more = added.to_pandas(split_blocks=False)
+        more.index = self._frame.index
+        return pd.concat([self._frame, more], axis=1)

@@ -1,0 +1,74 @@
+"""PyArrow and Polars tables, and anything else that speaks Arrow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from liftwood.errors import LiftwoodError
+from liftwood.tables.base import Table
+
+_FEWEST_ROWS = 4096
+_JOINED_CELLS = 1 << 21
+
+
+def batches_of(table: pa.Table) -> Iterator[pa.RecordBatch]:
+    """The table's own batches, in place, unless they are so small that copying costs less."""
+    chunks = max(column.num_chunks for column in table.columns)
+    if chunks <= 1 or len(table) >= chunks * _FEWEST_ROWS:
+        yield from table.to_batches()
+        return
+    step = max(_FEWEST_ROWS, _JOINED_CELLS // table.num_columns)
+    for start in range(0, len(table), step):
+        yield from table.slice(start, step).combine_chunks().to_batches()
+
+
+def appended(table: Any, added: pa.Table) -> Any:
+    """A table or record batch with more columns."""
+    for field, column in zip(added.schema, added.columns, strict=True):
+        table = table.append_column(field, column if isinstance(table, pa.Table) else column.combine_chunks())
+    return table
+
+
+class ArrowTable(Table):
+    def __init__(self, source: Any) -> None:
+        try:
+            self._table = source if isinstance(source, pa.Table) else pa.table(source)
+        except (pa.ArrowException, TypeError) as error:
+            raise LiftwoodError(f"The Arrow data could not be read as a table: {error}") from error
+        self._source = source if isinstance(source, pa.RecordBatch) else self._table
+        self.names = self._table.column_names
+
+    def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return batches_of(self._table.select(self.positions(dict.fromkeys(columns))))
+
+    def row_count(self) -> int:
+        return len(self._table)
+
+    def with_columns(self, added: pa.Table) -> Any:
+        return appended(self._source, added)
+
+
+class PolarsTable(Table):
+    def __init__(self, frame: Any) -> None:
+        self._is_lazy = hasattr(frame, "collect")
+        self._frame = frame.collect() if self._is_lazy else frame
+        self.names = self._frame.columns
+
+    def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        import polars as pl
+
+        chosen = self._frame[:, self.positions(dict.fromkeys(columns))]
+        for name, dtype in chosen.schema.items():
+            if dtype in (pl.Object, pl.Int128):
+                raise LiftwoodError(f'Column "{name}" has the type {dtype}. Convert it, or leave it out.')
+        return batches_of(chosen.to_arrow(compat_level=pl.CompatLevel.newest()))
+
+    def row_count(self) -> int:
+        return len(self._frame)
+
+    def with_columns(self, added: pa.Table) -> Any:
+        import polars as pl
+
+        frame = self._frame.hstack(pl.DataFrame(added))
+        return frame.lazy() if self._is_lazy else frame

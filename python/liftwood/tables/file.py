@@ -1,0 +1,55 @@
+"""Files and folders, which are streamed on each pass and never held whole."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from liftwood.files import FileOptions, TypedTable, open_table
+from liftwood.tables.arrow import appended
+from liftwood.tables.base import ColumnTypes, Table
+
+
+class PathTable(Table):
+    """A file, with the options for reading it. `liftwood.read` makes one."""
+
+    needs_types = True
+
+    def __init__(self, path: str | os.PathLike[str], options: FileOptions) -> None:
+        self.path = path
+        self.file = open_table(path, options)
+        self.names = list(self.file.names)
+        self.output: str | os.PathLike[str] | None = None
+        """Where its rows are going, which decides how they are passed on."""
+        self._typed: TypedTable | None = None
+
+    def expect_names(self, names: Iterable[str]) -> None:
+        spelt = {self.file.resolve(name): name for name in names}
+        self.names = [spelt.get(name, name) for name in self.file.names]
+
+    def expect_types(self, types: ColumnTypes) -> None:
+        columns = list(dict.fromkeys(types["columns"]))
+        self.expect_names(columns)
+        self.positions(columns)
+        kinds = {kind: names for kind, names in types.items() if kind != "columns"}
+        self._typed = self.file.typed(columns, output=self.output, **kinds)
+
+    @property
+    def typed(self) -> TypedTable:
+        assert self._typed is not None, "expect_types comes first"
+        return self._typed
+
+    def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return iter(self.typed.batches(list(dict.fromkeys(columns))))
+
+    def with_columns(self, added: pa.Table) -> Any:
+        originals = (batch for batch, _ in self.typed.with_originals())
+        return appended(pa.Table.from_batches(originals, self.typed.original_schema), added)
+
+    def holds_text(self, column: str) -> bool:
+        """Whether a column of labels comes out as text rather than as numbers."""
+        self.expect_types({"columns": [column], "labels": [column]})
+        kind = self.typed.schema.field(0).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind))

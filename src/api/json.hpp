@@ -1,0 +1,30 @@
+// The manifest and labels as JSON, which is how front ends see and give them.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "manifest/manifest.hpp"
+#include "manifest/roles.hpp"
+
+namespace liftwood {
+
+using Json = nlohmann::json;
+
+/// `what` names the text in an error.
+Json parse_json(std::string_view text, std::string_view what);
+
+/// Bytes that are not UTF-8 are replaced.
+std::string json_text(const Json& value);
+
+/// JSON has no infinity, so it is spelt "inf" or "-inf".
+Json number_to_json(double value);
+std::vector<double> numbers_from_json(const Json& list, std::string_view what);
+
+GivenLabel label_from_json(const Json& value, std::string_view what);
+Json label_to_json(const std::string& label, bool is_number);
+
+Json arms_to_json(const Arms& arms);
+Json manifest_to_json(const Manifest& manifest);
+std::vector<Feature> features_from_json(const Json& manifest);
+
+}  // namespace liftwood

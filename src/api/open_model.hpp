@@ -1,0 +1,36 @@
+// A model as front ends hold it: immutable, with what is derived from it made on first use.
+#pragma once
+
+#include <mutex>
+
+#include "manifest/roles.hpp"
+#include "score/scorer.hpp"
+
+namespace liftwood {
+
+class OpenModel {
+ public:
+  explicit OpenModel(Model model) : model_(std::move(model)), features_(model_.manifest.feature_names()) {}
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const std::vector<std::string>& features() const { return features_; }
+  [[nodiscard]] const Scorer& scorer() const;
+  /// The SHA-256 of the model's file.
+  [[nodiscard]] const std::string& signature() const;
+  [[nodiscard]] std::string manifest_json() const;
+  [[nodiscard]] std::string arms_json() const;
+
+ private:
+  Model model_;
+  std::vector<std::string> features_;
+  mutable std::once_flag compiled_;
+  mutable std::optional<Scorer> scorer_;
+  mutable std::once_flag signed_;
+  mutable std::string signature_;
+};
+
+/// For front ends that do not include the JSON library.
+std::string parameters_json();
+std::vector<GivenLabel> labels_from_json(std::string_view list);
+
+}  // namespace liftwood

@@ -1,0 +1,194 @@
+#include "api/parameters.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace liftwood {
+namespace {
+
+constexpr std::string_view kDefaultMethod = "forest";
+
+/// A default is JSON. "" refuses the parameter, and "=" before a value refuses any other value.
+using Defaults = std::array<std::string_view, kUses.size()>;
+
+constexpr Defaults always(std::string_view value) { return {value, value, value, value, value}; }
+constexpr Defaults in_training(std::string_view value) { return {value, value, value, value, ""}; }
+
+struct Parameter {
+  std::string_view name;
+  std::string_view type;
+  std::string_view help;
+  Defaults defaults;
+  double lowest = 0;
+  double highest = 0;
+  std::string_view choices = "[]";
+};
+
+// clang-format off
+constexpr auto kParameters = std::to_array<Parameter>({
+    {"treatment", "column", "The column that says which arm each row got.", always("null")},
+    {"control", "label", "The arm that the others are compared with.", always("null")},
+    {"outcome", "column", "The column to improve: 0/1 or any number.", always("null")},
+    {"features", "columns", "The columns to learn from.", always("null")},
+    {"exclude", "columns", "Learn from all columns but these and those with a role.", always("null")},
+    {"categorical", "columns", "Number columns to treat as categories.", always("[]")},
+    {"id", "column", "Rows that share this id stay together in every sample.", always("null")},
+    {"cluster", "column", "The unit that was randomized, such as a school or a household.", always("null")},
+    {"weight", "column", "Each row's weight.", always("null")},
+    {"propensity", "propensity", "'auto', 'constant', a column with the chance of the arm that each row got, or a column for each arm.",
+     {R"("constant")", R"("auto")", R"("auto")", R"("auto")", R"("constant")"}},
+    {"drop_incomplete", "bool", "Leave out rows with a missing arm, outcome, weight, propensity, id or cluster.", always("false")},
+    {"method", "choice", "How to learn.", in_training("null"), 0, 0, R"(["auto", "forest", "boost", "tree"])"},
+    {"criterion", "choice", "How splits are scored.", {R"("effect")", R"("effect")", "", "", R"("effect")"}, 0, 0,
+     R"(["effect", "ddp", "kl", "euclidean", "chi2", "cts"])"},
+    {"n_estimators", "int", "The number of trees; for boost, the most.", {"=1", "200", "500", "", ""}, 1, kMaxTrees},
+    {"max_depth", "int", "The most splits from the root to a leaf.", {"4", "8", "3", "", ""}, 0, kMaxDepth},
+    {"min_samples_leaf", "int", "The fewest rows on each side of a split.", {"20", "50", "20", "", "1"}, 1, kMaxRows},
+    {"min_gain", "float", "The least score of a split.", {"0", "0", "", "", "0"}, -1e300, 1e300},
+    {"max_features", "count or fraction", "How many features each split may choose from.", {"1.0", "1.0", "1.0", "", ""}},
+    {"subsample", "fraction", "The share of the rows that each tree gets.", {"=1.0", "0.5", "1.0", "", ""}},
+    {"learning_rate", "fraction", "The share of each boosted tree that is kept.", {"", "", "0.1", "", ""}},
+    {"max_bins", "int", "The most bins of a feature, apart from missing.", always("255"), 2, kMaxBins},
+    {"honest", "bool", "Choose splits on half of a tree's rows and fill its leaves from the rest.", {"=false", "true", "", "", ""}},
+    {"adjust", "bool", "Take out what the features predict of the outcome whatever the arm.", {"=false", "true", "true", "=true", ""}},
+    {"minimize", "bool", "Recommend the arm with the lowest outcome.", in_training("false")},
+    {"random_state", "int", "The seed.", in_training("0"), 0, 0x1p64},
+    {"n_jobs", "int", "Threads; -1 for all processors. It changes no result.", always("-1"), -1, 4096},
+    {"boundaries", "object", "The thresholds to try, by feature.", always("null")},
+    {"manifest", "object", "An earlier model's manifest, whose vocabularies and boundaries to keep.", always("null")},
+});
+// clang-format on
+
+bool is_names(const Json& value) { return std::ranges::all_of(value, &Json::is_string); }
+bool is_fraction(const Json& value) { return value.is_number() && value > 0 && value <= 1; }
+
+Json checked_number(const Parameter& parameter, const Json& value) {
+  const bool whole = parameter.type == "int";
+  const double number = value.is_number() ? value.get<double>() : NAN;
+  if (!(number >= parameter.lowest && number <= parameter.highest) ||
+      (whole && number != std::trunc(number)) || (whole && value.is_number_float() && number > 0x1p53)) {
+    fail(parameter.name, " must be ", whole ? "a whole number" : "a number", " from ", parameter.lowest,
+         " to ", parameter.highest, ", not ", json_text(value), ".");
+  }
+  if (!whole) return number + 0.0;
+  return value.is_number_float() ? Json(static_cast<int64_t>(number)) : value;
+}
+
+/// The value in its one spelling, so that 3 and 3.0 give the same model file.
+Json checked(const Parameter& parameter, const Json& value) {
+  const std::string_view type = parameter.type;
+  const auto expect = [&](bool holds, std::string_view what) {
+    if (!holds) fail(parameter.name, " must be ", what, ", not ", json_text(value).substr(0, 200), ".");
+  };
+  if (type == "int" || type == "float") return checked_number(parameter, value);
+  if (type == "label") {
+    const GivenLabel label = label_from_json(value, parameter.name);
+    return label_to_json(label.text, label.is_number);
+  }
+  if (type == "column") expect(value.is_string(), "the name of a column");
+  if (type == "bool") expect(value.is_boolean(), "true or false");
+  if (type == "object") expect(value.is_object(), "a dictionary");
+  if (type == "propensity")
+    expect(is_names(value) && !value.empty(), "\"auto\", \"constant\" or names of columns");
+  if (type == "count or fraction") {
+    expect(is_fraction(value) || (value.is_number_integer() && value >= 1),
+           "a count, or a fraction up to 1.0");
+  }
+  if (type == "fraction") {
+    expect(is_fraction(value), "above 0 and at most 1");
+    return value.get<double>();
+  }
+  if (type == "choice") {
+    const Json choices = Json::parse(parameter.choices);
+    expect(std::ranges::find(choices, value) != choices.end(),
+           "one of " + listed(choices.get<std::vector<std::string>>()));
+  }
+  if (type == "columns") {
+    expect((value.is_array() || value.is_string()) && is_names(value), "a list of column names");
+    auto names = (value.is_string() ? Json::array({value}) : value).get<std::vector<std::string>>();
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    return names;
+  }
+  return value;
+}
+
+const Parameter& parameter_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : kParameters) {
+    if (parameter.name == name) return parameter;
+    names.emplace_back(parameter.name);
+  }
+  fail("There is no parameter ", in_quotes(name), ".", hint(name, names));
+}
+
+size_t use_of(const Json& parameters) {
+  return std::ranges::find(kUses, parameters.at("method").get<std::string>()) - kUses.begin();
+}
+
+[[noreturn]] void refuse_ignored(const Parameter& parameter, size_t use) {
+  std::vector<std::string> methods;
+  for (size_t other = 0; other < kSearchUse; ++other) {
+    const std::string_view value = parameter.defaults.at(other);
+    if (!value.empty() && !value.starts_with('=')) methods.emplace_back(kUses.at(other));
+  }
+  if (use == kSearchUse) fail("A split search has no use for ", parameter.name, ".");
+  fail("Method ", in_quotes(kUses.at(use)), " has no use for ", parameter.name,
+       ". Leave it out, or choose a method that does: ", listed(methods), ".");
+}
+
+}  // namespace
+
+Json describe_parameters() {
+  Json list = Json::array();
+  for (const Parameter& parameter : kParameters) {
+    Json defaults = Json::object();
+    for (size_t use = 0; use < kUses.size(); ++use) {
+      const std::string_view value = parameter.defaults.at(use);
+      if (!value.empty() && !value.starts_with('=')) defaults[kUses.at(use)] = Json::parse(value);
+    }
+    list.push_back({{"name", parameter.name},
+                    {"type", parameter.type},
+                    {"help", parameter.help},
+                    {"choices", Json::parse(parameter.choices)},
+                    {"defaults", defaults}});
+  }
+  return list;
+}
+
+Json complete_parameters(const Json& given, bool for_search) {
+  if (!given.is_object()) fail("The parameters must be a JSON object.");
+  Json complete = Json::object();
+  for (const auto& [name, value] : given.items()) {
+    const Parameter& parameter = parameter_named(name);
+    if (!value.is_null()) complete[name] = checked(parameter, value);
+  }
+  for (const char* name : {"treatment", "control", "outcome"}) {
+    if (!complete.contains(name)) fail(name, " must be given. ", parameter_named(name).help);
+  }
+  if (!for_search) complete.emplace("method", kDefaultMethod);
+  const size_t use = for_search ? kSearchUse : use_of(complete);
+  for (const Parameter& parameter : kParameters) {
+    const std::string_view fallback = parameter.defaults.at(use);
+    const bool fixed = fallback.starts_with('=');
+    const Json value = fallback.empty() ? Json() : Json::parse(fallback.substr(fixed ? 1 : 0));
+    if (!complete.contains(parameter.name)) {
+      if (!value.is_null()) complete[parameter.name] = checked(parameter, value);
+    } else if (fallback.empty() || (fixed && complete[parameter.name] != value)) {
+      refuse_ignored(parameter, use);
+    }
+  }
+  return complete;
+}
+
+Json shaping_parameters(const Json& completed) {
+  Json shaping = completed;
+  // The manifest's own features say what these led to.
+  for (const char* name : {"features", "exclude", "categorical", "boundaries", "manifest", "n_jobs"})
+    shaping.erase(name);
+  return shaping;
+}
+
+}  // namespace liftwood

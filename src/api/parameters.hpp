@@ -1,0 +1,22 @@
+// Every parameter, defined once: the front ends build their options, Params and signatures from this table.
+#pragma once
+
+#include "api/json.hpp"
+
+namespace liftwood {
+
+/// The four methods of training, and then best_split.
+inline constexpr std::array<std::string_view, 5> kUses{"tree", "forest", "boost", "auto", "search"};
+inline constexpr size_t kSearchUse = 4;
+
+/// A list with each parameter's name, type, help, choices and defaults by use.
+Json describe_parameters();
+
+/// Checks the given parameters and adds the defaults. Null counts as not given.
+/// Parameters that the use fixes are in the result too, with their fixed values.
+Json complete_parameters(const Json& given, bool for_search);
+
+/// Of completed parameters, those that the manifest records: what `train` needs to make the same model.
+Json shaping_parameters(const Json& completed);
+
+}  // namespace liftwood

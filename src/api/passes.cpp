@@ -1,0 +1,24 @@
+#include "api/passes.hpp"
+
+#include "learn/forest_passes.hpp"
+#include "learn/search.hpp"
+#include "manifest/load.hpp"
+#include "manifest/row_keys.hpp"
+#include "manifest/survey_pass.hpp"
+
+namespace liftwood {
+
+std::unique_ptr<Pass> pass_from_plan(std::string_view plan) {
+  Reader reader(plan);
+  const auto name = reader.next<std::string>();
+  auto pass =
+      pass_among<SurveyPass, LoadPass, RowKeyPass, ArmTotalsPass, SearchPass, WholeTreesPass, NodesPass>(
+          name, reader);
+  if (!pass) pass = evaluation_pass(name, reader);
+  if (!pass) pass = policy_pass(name, reader);
+  if (!pass) fail("There is no pass ", in_quotes(name), ". Do the driver and the executors run one release?");
+  reader.expect_end();
+  return pass;
+}
+
+}  // namespace liftwood

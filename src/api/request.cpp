@@ -1,0 +1,194 @@
+#include "api/request.hpp"
+
+#include <set>
+
+#include "api/parameters.hpp"
+#include "base/limits.hpp"
+#include "learn/train.hpp"
+#include "table/arrow.hpp"
+
+namespace liftwood {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::optional<std::string> optional_name(const Json& parameters, const char* key) {
+  return parameters.contains(key) ? std::optional(parameters[key].get<std::string>()) : std::nullopt;
+}
+
+Roles roles_from(const Json& parameters) {
+  Roles roles{.treatment = parameters["treatment"].get<std::string>(),
+              .control = label_from_json(parameters["control"], "control"),
+              .outcome = parameters["outcome"].get<std::string>(),
+              .weight = optional_name(parameters, "weight"),
+              .id = optional_name(parameters, "id"),
+              .cluster = optional_name(parameters, "cluster"),
+              .drop_incomplete = parameters["drop_incomplete"].get<bool>()};
+  if (roles.treatment == roles.outcome)
+    fail("Column ", in_quotes(roles.outcome), " cannot be both the treatment and the outcome.");
+  const Json& propensity = parameters["propensity"];
+  if (propensity == "auto" || propensity == "constant") return roles;
+  for (const auto& [arm, column] : propensity.items()) {
+    roles.propensities.push_back(
+        {column.get<std::string>(), propensity.is_object() ? std::optional(arm) : std::nullopt});
+  }
+  return roles;
+}
+
+Names feature_names(const Json& parameters, const Roles& roles, std::span<const std::string> columns,
+                    const Names& implied) {
+  if (parameters.contains("features") && parameters.contains("exclude"))
+    fail("Give features or exclude, not both.");
+  Names names = parameters.value("features", implied);
+  if (parameters.contains("exclude")) {
+    std::set<std::string> chosen(columns.begin(), columns.end());
+    for (const std::string& name : parameters["exclude"].get<Names>()) {
+      if (chosen.erase(name) == 0) find_columns(columns, {&name, 1});
+    }
+    for (const std::string& name : SliceReader::role_columns(roles)) chosen.erase(name);
+    names.assign(chosen.begin(), chosen.end());
+  } else if (!parameters.contains("features") && implied.empty()) {
+    fail(
+        "Say which columns to learn from: give features, or exclude. Other outcomes, and anything measured "
+        "after "
+        "the treatment, must not be among them. The table has ",
+        listed(columns), ".");
+  }
+  if (names.empty()) fail("There are no features to learn from.");
+  if (names.size() > kMaxFeatures)
+    fail("There are ", names.size(), " features; the most is ", kMaxFeatures, ".");
+  for (const auto& [role, column] :
+       {std::pair("treatment", std::optional(roles.treatment)),
+        std::pair("outcome", std::optional(roles.outcome)), std::pair("id", roles.id)}) {
+    if (column && std::ranges::binary_search(names, *column)) {
+      fail("Column ", in_quotes(*column), " is the ", role, ", so it cannot be a feature too.");
+    }
+  }
+  return names;
+}
+
+/// The features whose bins the user has fixed, by name.
+std::map<std::string, Feature> given_features(const Json& parameters) {
+  std::map<std::string, Feature> given;
+  if (parameters.contains("manifest")) {
+    if (parameters.contains("boundaries")) fail("Give boundaries or manifest, not both.");
+    for (const Feature& feature : features_from_json(parameters["manifest"])) given[feature.name] = feature;
+  }
+  if (!parameters.contains("boundaries")) return given;
+  for (const auto& [name, list] : parameters["boundaries"].items()) {
+    Feature& feature = given[name];
+    feature.name = name;
+    feature.boundaries = numbers_from_json(list, joined("The boundaries of ", in_quotes(name)));
+    feature.check();
+  }
+  return given;
+}
+
+std::vector<FeatureRequest> features_from(const Json& parameters, const Roles& roles,
+                                          std::span<const std::string> columns, Purpose purpose) {
+  const std::map<std::string, Feature> given = given_features(parameters);
+  const bool locked = parameters.contains("manifest");
+  Names given_names;
+  for (const auto& [name, feature] : given) given_names.push_back(name);
+  const Names names = feature_names(parameters, roles, columns,
+                                    locked || purpose == Purpose::kSearch ? given_names : Names());
+  find_columns(columns, names);
+
+  const auto require_features = [&](const Names& wanted, std::string_view parameter) {
+    for (const std::string& name : wanted) {
+      if (std::ranges::binary_search(names, name)) continue;
+      fail(parameter, " names ", in_quotes(name), ", which is not among the features.", hint(name, names));
+    }
+  };
+  const auto categorical = parameters["categorical"].get<Names>();
+  require_features(categorical, "categorical");
+  if (!locked && purpose == Purpose::kTraining) require_features(given_names, "boundaries");
+  if (!locked) find_columns(columns, given_names);
+
+  std::vector<FeatureRequest> features;
+  for (const std::string& name : names) {
+    FeatureRequest& request = features.emplace_back();
+    request.column = {.name = name, .categorical = std::ranges::binary_search(categorical, name)};
+    if (const auto found = given.find(name); found != given.end()) {
+      request.given = found->second;
+      request.column.categorical = request.column.categorical || found->second.is_category();
+      request.column.hashed = purpose == Purpose::kTraining;  // so a search reads such a feature only once
+    } else if (locked) {
+      fail("Feature ", in_quotes(name), " is not in the manifest, which has ", listed(given_names), ".");
+    }
+  }
+  return features;
+}
+
+template <class Choice>
+Choice choice_of(const Json& value, std::span<const std::string_view> names) {
+  return static_cast<Choice>(std::ranges::find(names, value.get<std::string>()) - names.begin());
+}
+
+Settings settings_from(const Json& parameters, size_t features) {
+  constexpr std::array<std::string_view, 6> kCriteria{"effect", "ddp", "kl", "euclidean", "chi2", "cts"};
+  const Json share = parameters.value("max_features", Json(1.0));
+  const auto by_share =
+      static_cast<size_t>(std::min(share.get<double>(), 1.0) * static_cast<double>(features));
+  if (share.is_number_integer() && share > features) {
+    fail("max_features is ", json_text(share), ", but there are only ", features, " features.");
+  }
+  return {
+      .method = choice_of<Method>(parameters.value("method", Json("tree")), kUses),
+      .rule = {.criterion = choice_of<Criterion>(parameters.value("criterion", Json("effect")), kCriteria),
+               .min_rows = parameters.value("min_samples_leaf", 1.0),
+               .min_gain = parameters.value("min_gain", 0.0)},
+      .trees = parameters.value("n_estimators", size_t{1}),
+      .max_depth = parameters.value("max_depth", size_t{1}),
+      .max_features = share.is_number_integer() ? share.get<size_t>() : std::max<size_t>(by_share, 1),
+      .subsample = parameters.value("subsample", 1.0),
+      .honest = parameters.value("honest", false),
+      .adjust = parameters.value("adjust", false),
+      .fits_propensity = parameters["propensity"] == "auto",
+      .learning_rate = parameters.value("learning_rate", 0.0),
+      .minimize = parameters.value("minimize", false),
+      .seed = parameters.value("random_state", uint64_t{0})};
+}
+
+}  // namespace
+
+Request parse_request(std::string_view parameters, std::span<const std::string> columns, Purpose purpose) {
+  const Json complete =
+      complete_parameters(parse_json(parameters, "The list of parameters"), purpose == Purpose::kSearch);
+  Request request;
+  request.roles = roles_from(complete);
+  find_columns(columns, SliceReader::role_columns(request.roles));
+  request.features = features_from(complete, request.roles, columns, purpose);
+  request.max_bins = complete["max_bins"].get<size_t>();
+  request.settings = settings_from(complete, request.features.size());
+  if (purpose == Purpose::kSearch && request.settings.fits_propensity) {
+    fail("A split search fits no propensities: give \"constant\" or columns.");
+  }
+  request.shaping = json_text(shaping_parameters(complete));
+  return request;
+}
+
+Roles roles_of(const Manifest& manifest) {
+  return roles_from(
+      complete_parameters(parse_json(manifest.parameters, "The model's list of parameters"), false));
+}
+
+Model train(Engine& engine, const Request& request) {
+  Survey survey = survey_table(engine, request.roles, request.features, request.max_bins);
+  survey.manifest.parameters = request.shaping;
+  return train_model(engine, survey, request.settings);
+}
+
+SearchResult search(Engine& engine, const Request& request, bool all_candidates) {
+  const Survey survey = survey_table(engine, request.roles, request.features, request.max_bins);
+  check_outcome(survey, request.settings.rule.criterion);
+  SearchResult result{.manifest = survey.manifest};
+  if (all_candidates) {
+    result.candidates = split_candidates(engine, survey, request.settings.rule);
+  } else if (const auto best = best_split(engine, survey, request.settings.rule)) {
+    result.candidates.push_back({.split = *best, .valid = true});
+  }
+  return result;
+}
+
+}  // namespace liftwood

@@ -1,0 +1,27 @@
+// The engine of one process: a single task that holds all rows and spreads its work over threads.
+#pragma once
+
+#include "engine/engine.hpp"
+#include "table/arrow.hpp"
+
+namespace liftwood {
+
+class LocalEngine : public Engine {
+ public:
+  LocalEngine(const Source& source, Runtime& runtime) : Engine(runtime, {}), source_(source) {}
+
+  [[nodiscard]] std::vector<std::string> column_names() const override { return source_.names(); }
+
+ private:
+  using Mail = std::map<Key, std::vector<Parcel>>;
+
+  Results run(Pass& pass, const Rows* rows) override;
+  std::shared_ptr<void> store(Pass& pass, const Rows* rows, Regroup regroup) override;
+
+  Mail map_all(Pass& pass, const Rows* rows);
+  Mail reduce_all(Pass& pass, Mail mail);
+
+  const Source& source_;
+};
+
+}  // namespace liftwood

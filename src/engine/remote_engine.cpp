@@ -1,0 +1,108 @@
+#include "engine/remote_engine.hpp"
+
+#include <algorithm>
+
+namespace liftwood {
+namespace {
+
+constexpr Key kFailureKey = -2;
+
+enum class Content : uint8_t { kBytes, kRows, kFailure };
+
+Bytes pack(const Parcel& parcel) {
+  Writer writer;
+  writer(parcel.rows ? Content::kRows : Content::kBytes, parcel.bytes);
+  if (parcel.rows) parcel.rows->write(writer);
+  return writer.take();
+}
+
+/// Throws the failure that the message carries, if it does.
+Parcel unpack(std::string_view message) {
+  Reader reader(message);
+  const auto content = reader.next<Content>();
+  Parcel parcel{.bytes = reader.next<Bytes>(), .rows = nullptr};
+  if (content == Content::kFailure) throw Error(parcel.bytes);
+  if (content == Content::kRows) parcel.rows = shared(Block::read(reader));
+  reader.expect_end();
+  return parcel;
+}
+
+Job job_for(const Pass& pass, const Rows* rows, Regroup regroup, bool keeps) {
+  return {.plan = pass.plan(),
+          .columns = pass.columns(),
+          .dataset = rows == nullptr ? std::nullopt : std::optional(*static_cast<int64_t*>(rows->kept.get())),
+          .regroup = regroup == Regroup::kYes,
+          .keeps = keeps};
+}
+
+}  // namespace
+
+Results RemoteEngine::run(Pass& pass, const Rows* rows) {
+  std::vector<Message> messages = transport_.collect(job_for(pass, rows, Regroup::kYes, false));
+  inputs_of_unrun_jobs_.clear();
+  runtime().checkpoint();
+  std::ranges::sort(messages);
+  Results results;
+  for (const auto& [key, message] : messages) {
+    expect_sound(results.emplace(key, unpack(message).bytes).second, "results: one came twice");
+  }
+  return results;
+}
+
+std::shared_ptr<void> RemoteEngine::store(Pass& pass, const Rows* rows, Regroup regroup) {
+  if (rows != nullptr) inputs_of_unrun_jobs_.push_back(rows->kept);
+  const int64_t dataset = transport_.keep(job_for(pass, rows, regroup, true));
+  return std::shared_ptr<int64_t>(new int64_t(dataset), [&transport = transport_](const int64_t* kept) {
+    transport.release(*kept);
+    delete kept;
+  });
+}
+
+Worker::Worker(std::unique_ptr<Pass> pass, bool keeps, size_t threads)
+    : pass_(std::move(pass)), columns_(pass_->columns()), keeps_(keeps), runtime_(threads) {}
+
+std::vector<Message> Worker::attempt(const std::function<void(Task&)>& step) {
+  std::vector<Message> sent;
+  if (failed_) return sent;
+  std::mutex mutex;
+  Task task{runtime_, [&](Key key, const Parcel& parcel) {
+              Bytes message = pack(parcel);
+              const std::scoped_lock lock(mutex);
+              sent.emplace_back(key, std::move(message));
+            }};
+  try {
+    step(task);
+  } catch (const Error& error) {
+    failed_ = true;
+    return {{kFailureKey, to_bytes(Content::kFailure, std::string(error.what()))}};
+  }
+  return sent;
+}
+
+std::vector<Message> Worker::read(const std::function<Batch(std::span<const std::string>)>& view) {
+  return attempt([&](Task& task) { pass_->read(view(columns_), task); });
+}
+
+std::vector<Message> Worker::map(std::string_view message) {
+  return attempt([&](Task& task) {
+    const BlockPtr block = unpack(message).rows;
+    expect_sound(block != nullptr, "kept rows");
+    if (!keeps_) task.send_value(kFingerprintKey, block->fingerprint);
+    pass_->map(block, task);
+  });
+}
+
+std::vector<Message> Worker::finish() {
+  return attempt([&](Task& task) { pass_->finish(task); });
+}
+
+std::vector<Message> Worker::reduce(Key key, const std::vector<std::string_view>& messages) {
+  return attempt([&](Task& task) {
+    std::vector<Parcel> parcels;
+    parcels.reserve(messages.size());
+    for (const std::string_view message : messages) parcels.push_back(unpack(message));
+    if (!parcels.empty()) reduce_parcels(*pass_, key, parcels, task);
+  });
+}
+
+}  // namespace liftwood

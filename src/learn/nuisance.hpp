@@ -1,0 +1,23 @@
+// The table's rows with what every method needs beside the features: out-of-fold baselines and propensities.
+#pragma once
+
+#include "learn/settings.hpp"
+#include "learn/target.hpp"
+#include "model/model.hpp"
+
+namespace liftwood {
+
+/// With r = target.residual(row) and m(k) = target.mean(arms[k]), the outcome expected under arm k is
+/// y - r + m(k), and a row's doubly robust score adds (r - m(k)) / chance to that for its own arm.
+struct PreparedRows {
+  Rows rows;  // with Field::kBaseline if adjusted, and Field::kPropensity unless chances are the arms' shares
+  Target target;
+  std::vector<ArmTotal> arms;
+  Ensemble baseline;  // for rows that no fold saw; without trees unless adjusted
+  std::vector<Finding> findings;
+};
+
+/// Fits what `settings.adjust` and `settings.fits_propensity` ask for, on rows from load_rows().
+PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& settings);
+
+}  // namespace liftwood

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "learn/rules.hpp"
+
+namespace liftwood {
+
+/// The totals of a group of features: words by plane, arm, bin and lane.
+struct GroupTally {
+  const int64_t* words = nullptr;
+  size_t arms = 0;
+  size_t bins = 0;
+  Packing packing = Packing::kOneWord;
+  double value_unit = 1;  // of outcome, for 1 in a sum
+};
+
+/// Each lane's best candidate. Candidate c sends bins 1 to c + 1 left.
+struct LaneWinners {
+  alignas(64) double score[kLanes];  // -infinity if none is valid
+  alignas(64) double code[kLanes];   // 2 c, plus 1 if missing goes left
+};
+
+/// One arm's totals on the two sides of many candidates. Each array is padded to a multiple of kLanes.
+struct ArmSides {
+  const double* left_weight;
+  const double* left_sum;
+  const double* right_weight;
+  const double* right_sum;
+};
+
+struct SplitKernels {
+  /// Adds words[i] to each lane's bin of row i; `bins` has a byte for each lane.
+  void (*tally)(const uint64_t* bins, const int64_t* words, size_t rows, int64_t* totals);
+  /// Looks at the first `candidates[lane]` candidates of each lane.
+  void (*scan)(const GroupTally& tally, const SplitRule& rule, const double* candidates,
+               LaneWinners& winners);
+  void (*score)(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t candidates,
+                double* scores);
+};
+
+}  // namespace liftwood

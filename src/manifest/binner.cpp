@@ -1,0 +1,83 @@
+#include "manifest/binner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/isa.hpp"
+#include "base/limits.hpp"
+
+namespace liftwood {
+namespace {
+
+constexpr size_t kGridCellsPerBoundary = 16;
+
+}  // namespace
+
+NumberBinner::NumberBinner(std::span<const double> boundaries) {
+  LIFTWOOD_ASSERT(boundaries.size() < kMaxBins);
+  const size_t cells = (boundaries.size() * kGridCellsPerBoundary) + 1;
+  grid_.boundaries = static_cast<unsigned>(boundaries.size());
+  grid_.last_cell = static_cast<double>(cells - 1);
+  grid_.cells_per_unit = 1;
+  std::span<const double> finite = boundaries;
+  while (!finite.empty() && std::abs(finite.front()) > 1e300) finite = finite.subspan(1);
+  while (!finite.empty() && std::abs(finite.back()) > 1e300) finite = finite.first(finite.size() - 1);
+  if (finite.size() > 1) {
+    grid_.origin = finite.front();
+    grid_.cells_per_unit = std::min(grid_.last_cell / (finite.back() - finite.front()), 1e300);
+  }
+
+  // Cells rise with values, so only the boundaries in a value's own cell can lie on either side of it.
+  std::vector<uint64_t> cell_of(boundaries.size());
+  kernels<BinKernels>().locate(grid_, boundaries.data(), boundaries.size(), cell_of.data());
+  first_bin_.reserve(cells + 1);
+  size_t fullest = 0;
+  for (size_t i = 0, run = 0; i < cell_of.size(); ++i) {
+    run = i > 0 && cell_of[i] == cell_of[i - 1] ? run + 1 : 1;
+    fullest = std::max(fullest, run);
+    first_bin_.resize(cell_of[i] + 1, static_cast<uint8_t>(i + 1));
+  }
+  first_bin_.resize(cells, static_cast<uint8_t>(boundaries.size() + 1));
+  first_bin_.push_back(0);
+
+  grid_.steps = static_cast<unsigned>(std::bit_width(fullest));
+  upper_.assign(boundaries.size() + 1 + (size_t{1} << grid_.steps), std::numeric_limits<double>::infinity());
+  std::ranges::copy(boundaries, upper_.begin() + 1);
+}
+
+void NumberBinner::bin(std::span<const double> values, uint8_t* bins) const {
+  BinGrid grid = grid_;
+  grid.first_bin = first_bin_.data();
+  grid.upper = upper_.data();
+  kernels<BinKernels>().bin(grid, values.data(), values.size(), bins);
+}
+
+uint64_t CategoryBinner::bin(const Column& column, std::span<const Label> labels, uint8_t* bins) const {
+  if (feature_->kind == FeatureKind::kCategory && !column.is_text()) refuse_other_kind(*feature_, labels);
+  const auto other = static_cast<uint8_t>(feature_->categories.size() + 1);
+  uint64_t unmet = 0;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const uint32_t place = index_.find(labels[i], feature_->categories);
+    bins[i] = static_cast<uint8_t>(place + 1);
+    if (place != LabelIndex::kAbsent || labels[i].missing()) continue;
+    bins[i] = other;
+    unmet += std::ranges::binary_search(feature_->rare, rare_hash(labels[i].hash)) ? 0 : 1;
+  }
+  return unmet;
+}
+
+void refuse_other_kind(const Feature& feature, std::span<const Label> labels) {
+  const auto present = std::ranges::find(labels, false, &Label::missing);
+  if (present == labels.end()) return;
+  if (feature.is_category()) {
+    fail("Feature ", in_quotes(feature.name),
+         " changed kind: it held categories as text in training, and now ", "holds the number ",
+         present->text, ".");
+  }
+  fail("Feature ", in_quotes(feature.name), " changed kind: it must hold numbers, but holds the category ",
+       in_quotes(present->text), ".");
+}
+
+}  // namespace liftwood

@@ -1,0 +1,46 @@
+// Batches of the user's table to binned blocks.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "manifest/binner.hpp"
+#include "manifest/slice_reader.hpp"
+#include "manifest/survey.hpp"
+
+namespace liftwood {
+
+class BlockBuilder {
+ public:
+  using Sink = std::function<void(Block)>;
+
+  /// Blocks hold up to `block_rows` rows, or one slice if that is more. The survey must outlive this.
+  BlockBuilder(const Survey& survey, size_t block_rows);
+
+  [[nodiscard]] std::vector<std::string> columns() const { return reader_.columns(); }
+  void read(const Batch& batch, Runtime& runtime, const Sink& sink);
+  void finish(const Sink& sink);
+
+ private:
+  void start_block(size_t least_rows);
+  void add_roles(const Slice& slice);
+  void add_propensities(const Slice& slice);
+  void add_feature(size_t index, const FeatureValues& values);
+
+  const Survey& survey_;
+  SliceReader reader_;
+  LabelIndex arm_index_;
+  std::vector<std::variant<NumberBinner, CategoryBinner>> binners_;
+  std::vector<std::optional<size_t>> propensity_of_arm_;
+  size_t block_rows_;
+  size_t room_ = 0;
+  Block block_;
+};
+
+/// For each arm, which of the propensity columns is its own; none for an arm that gets what the others leave.
+std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles, const Arms& arms);
+
+/// Puts each arm's rows together, in the arms' order, which is how trees like them in memory.
+void sort_by_arm(Block& block, Runtime& runtime);
+
+}  // namespace liftwood

@@ -1,0 +1,61 @@
+// Which column of the user's table is what.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace liftwood {
+
+/// A label as the user gave it. The text "0" and the number 0 are different arms.
+struct GivenLabel {
+  std::string text;
+  bool is_number = false;
+
+  void fields(auto& io) { io(text, is_number); }
+};
+
+struct PropensityColumn {
+  std::string column;
+  std::optional<std::string> arm;  // by label; without one, columns are in the arms' order
+
+  void fields(auto& io) { io(column, arm); }
+};
+
+/// Uses only the rows in one fold, or only those outside it.
+struct FoldFilter {
+  std::string column;
+  double fold = 0;
+  bool inside = false;
+
+  void fields(auto& io) { io(column, fold, inside); }
+};
+
+struct Roles {
+  std::string treatment;
+  GivenLabel control;
+  std::string outcome;
+  std::optional<std::string> weight;
+  std::optional<std::string> id;
+  std::optional<std::string> cluster;
+  /// A single column without an arm holds the chance of the arm that each row got.
+  std::vector<PropensityColumn> propensities;
+  bool drop_incomplete = false;
+  std::optional<FoldFilter> filter;
+
+  [[nodiscard]] bool has_key() const { return id || cluster; }
+  void fields(auto& io) {
+    io(treatment, control, outcome, weight, id, cluster, propensities, drop_incomplete, filter);
+  }
+};
+
+/// A feature to be read from the table.
+struct FeatureColumn {
+  std::string name;
+  bool categorical = false;  // read it as labels even if it holds numbers
+  bool hashed = true;        // it counts toward the rows' content
+
+  void fields(auto& io) { io(name, categorical, hashed); }
+};
+
+}  // namespace liftwood

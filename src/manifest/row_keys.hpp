@@ -1,0 +1,31 @@
+// Keys for rows that have no id: their content, and which copy of that content they are.
+#pragma once
+
+#include "engine/pass.hpp"
+
+namespace liftwood {
+
+/// Identical rows are interchangeable, so it does not matter which of them gets which copy number.
+/// All copies of a content must be among `contents`.
+void key_by_content(std::span<const UInt128> contents, uint64_t* keys);
+
+struct RowKeyPlan {
+  static constexpr std::string_view kName = "row keys";
+
+  size_t buckets = 1;
+  size_t block_rows = 1;
+
+  void fields(auto& io) { io(buckets, block_rows); }
+  void check() const { expect_sound(buckets > 0 && buckets <= 1'000'000 && block_rows > 0, "row key plan"); }
+};
+
+/// Brings identical rows together, and turns Field::kContent into Field::kKey.
+class RowKeyPass : public PlannedPass<RowKeyPlan> {
+ public:
+  using PlannedPass::PlannedPass;
+
+  void map(const BlockPtr& block, Task& task) override;
+  void reduce(Key key, std::vector<Parcel>& parcels, Task& task) override;
+};
+
+}  // namespace liftwood

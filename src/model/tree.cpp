@@ -1,0 +1,45 @@
+#include "model/tree.hpp"
+
+#include <algorithm>
+
+#include "base/archive.hpp"
+#include "table/column.hpp"
+
+namespace liftwood {
+
+double value_in_bin(const Feature& feature, size_t bin) {
+  if (bin == 0) return kMissing;
+  return feature.is_category() ? static_cast<double>(bin) : feature.threshold(bin - 1);
+}
+
+BinSet Tree::left_bins(const Node& node, const Feature& feature) const {
+  BinSet left;
+  for (size_t bin = 0; bin < feature.bins(); ++bin) {
+    if (goes_left(node, value_in_bin(feature, bin))) left.add(bin);
+  }
+  return left;
+}
+
+void Tree::check_against(const Manifest& manifest) const {
+  size_t reached = 1;
+  size_t leaves_seen = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const Node& node = nodes[i];
+    expect_sound(i < reached && node.kind <= NodeKind::kAmong && node.missing_left <= 1, "tree node");
+    if (node.is_leaf()) {
+      expect_sound(node.next == leaves_seen++ && node.feature == 0, "leaf");
+      continue;
+    }
+    expect_sound(node.next == reached && node.feature < manifest.features.size(), "tree node");
+    reached += 2;
+    const Feature& feature = manifest.features[node.feature];
+    const bool fits = node.kind == NodeKind::kAmong
+                          ? feature.is_category() && node.set < sets.size()
+                          : feature.kind == FeatureKind::kNumber && !std::isnan(node.threshold);
+    expect_sound(fits, "split");
+  }
+  expect_sound(reached == nodes.size() && values.size() == leaves() * manifest.arms.size(), "tree size");
+  expect_sound(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }), "leaf value");
+}
+
+}  // namespace liftwood

@@ -1,0 +1,141 @@
+#include "score/forest.hpp"
+
+#include <algorithm>
+
+#include "base/isa.hpp"
+
+namespace liftwood {
+namespace {
+
+/// Below this, walking every tree costs less than a tile of bitmaps.
+constexpr size_t kFewestRowsForBitmaps = 12;
+/// Trees are added in runs whose leaf values fit the first-level cache together.
+constexpr size_t kRunBytes = size_t{24} << 10U;
+constexpr size_t kLongestRun = 16;
+
+size_t padded_width(size_t arms) { return arms <= 2 ? 2 : (arms <= 4 ? 4 : round_up(arms, 8)); }
+
+}  // namespace
+
+CompiledForest::CompiledForest(const Ensemble& ensemble, std::span<const Feature> features)
+    : ensemble_(ensemble),
+      features_(features),
+      width_(padded_width(arms())),
+      walker_(ensemble.trees, width_),
+      used_(features.size()),
+      base_(std::max<size_t>(width_, 8)) {
+  for (const Tree& tree : ensemble.trees) {
+    for (const Node& node : tree.nodes) used_[node.feature] |= node.is_leaf() ? 0 : 1;
+  }
+  for (size_t i = 0; i < base_.size(); ++i) base_[i] = i % width_ < arms() ? ensemble.base[i % width_] : 0;
+}
+
+const BitmapPlan& CompiledForest::plan() const {
+  std::call_once(planned_, [&] { plan_ = std::make_unique<BitmapPlan>(ensemble_.trees, features_, width_); });
+  return *plan_;
+}
+
+const double* TileScorer::score(const double* const* columns, size_t rows) {
+  sums_.resize(round_up(rows, 8) * forest_.width_);
+  std::ranges::fill(sums_, 0.0);
+  if (rows < kFewestRowsForBitmaps) {
+    add_by_walking(columns, rows);
+  } else {
+    add_by_bitmaps(columns, rows);
+  }
+  const Ensemble& ensemble = forest_.ensemble_;
+  kernels<ScoreKernels>().finish(sums_.data(), rows, forest_.width_, forest_.base_.data(), ensemble.divisor,
+                                 ensemble.lowest, ensemble.highest);
+  return sums_.data();
+}
+
+void TileScorer::add_by_walking(const double* const* columns, size_t rows) {
+  const Walker& walker = forest_.walker_;
+  const size_t trees = forest_.ensemble_.trees.size();
+  const size_t width = forest_.width_;
+  cursors_.resize(trees);
+  leaves_.resize(trees);
+  for (size_t row = 0; row < rows; ++row) {
+    for (uint32_t tree = 0; tree < trees; ++tree) cursors_[tree] = {walker.root(tree), tree};
+    walker.walk_row(cursors_, columns, row, leaves_.data());
+    for (size_t arm = 0; arm < forest_.arms(); ++arm) {
+      double sum = 0;
+      for (const uint32_t leaf : leaves_) sum += walker.leaf_values()[(leaf * width) + arm];
+      sums_[(row * width) + arm] = sum;
+    }
+  }
+}
+
+void TileScorer::index_columns(const double* const* columns, size_t rows) {
+  const auto& kernel = kernels<ScoreKernels>();
+  const BitmapPlan& plan = forest_.plan();
+  if (bitmaps_.empty()) {
+    bitmaps_.assign(plan.bytes + kBitmapBytes, 0);
+    exits_.assign(kLongestRun * kTileRows, 0);
+  }
+  uint8_t* bins = exits_.data();  // free until the trees are reached
+  std::fill(bins + rows, bins + kTileRows, 0);
+  for (const BitmapPlan::BinnedColumn& column : plan.columns) {
+    column.binner.bin({columns[column.feature], rows}, bins);
+    kernel.index_column(bins, column.shape, &bitmaps_[column.offset]);
+  }
+  kernel.run_tests(bitmaps_.data(), plan.terms.data(), plan.terms.size(), &bitmaps_[plan.terms_offset]);
+}
+
+void TileScorer::find_exits(const BitmapPlan::Top& top, uint8_t* exits) {
+  const auto& kernel = kernels<ScoreKernels>();
+  for (const BitmapPlan::Compound& compound : top.compounds) {
+    kernel.combine(bitmaps_.data(), compound.terms.data(), compound.terms.size(), &bitmaps_[compound.offset]);
+  }
+  kernel.find_exits(bitmaps_.data(), top.tests.data(), top.levels, exits);
+}
+
+void TileScorer::walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows) {
+  const uint32_t root = forest_.walker_.root(tree);
+  cursors_.resize(rows);
+  leaves_.resize(rows);
+  const uint32_t* nodes = exits == nullptr ? nullptr : forest_.plan().tops[tree].exit_nodes.data();
+  for (uint32_t row = 0; row < rows; ++row)
+    cursors_[row] = {root + (nodes == nullptr ? 0 : nodes[exits[row]]), row};
+  forest_.walker_.walk_rows(cursors_, columns, leaves_.data());
+}
+
+void TileScorer::add_by_bitmaps(const double* const* columns, size_t rows) {
+  const auto& kernel = kernels<ScoreKernels>();
+  const size_t width = forest_.width_;
+  index_columns(columns, rows);
+
+  std::array<const double*, kLongestRun> tables{};
+  size_t run = 0;
+  size_t run_bytes = 0;
+  const auto add_run = [&] {
+    if (run > 0) kernel.add_exits(exits_.data(), tables.data(), run, width, rows, sums_.data());
+    run = run_bytes = 0;
+  };
+  const std::vector<BitmapPlan::Top>& tops = forest_.plan().tops;
+  for (size_t tree = 0; tree < tops.size(); ++tree) {
+    const BitmapPlan::Top& top = tops[tree];
+    uint8_t* exits = &exits_[run * kTileRows];
+    find_exits(top, exits);
+    if (top.exit_values.empty()) {
+      add_run();
+      walk_from(tree, exits, columns, rows);
+      kernel.add_leaves(leaves_.data(), forest_.walker_.leaf_values(), width, rows, sums_.data());
+      continue;
+    }
+    tables[run++] = top.exit_values.data();
+    run_bytes += top.exit_values.size() * sizeof(double);
+    if (run == kLongestRun || run_bytes >= kRunBytes) add_run();
+  }
+  add_run();
+}
+
+void TileScorer::find_leaves(size_t tree, const double* const* columns, size_t rows, const double** values) {
+  const bool indexed = rows >= kFewestRowsForBitmaps;
+  if (indexed) find_exits(forest_.plan().tops[tree], exits_.data());
+  walk_from(tree, indexed ? exits_.data() : nullptr, columns, rows);
+  for (size_t row = 0; row < rows; ++row)
+    values[row] = forest_.walker_.leaf_values() + (leaves_[row] * forest_.width_);
+}
+
+}  // namespace liftwood

@@ -1,0 +1,120 @@
+#include "score/scorer.hpp"
+
+#include <algorithm>
+
+namespace liftwood {
+namespace {
+
+/// Rows times trees that make it worth starting a thread, and that one task takes.
+constexpr size_t kTaskWork = size_t{1} << 18U;
+
+std::vector<uint8_t> used_features(const CompiledForest& forest, size_t count) {
+  std::vector<uint8_t> used(count);
+  for (size_t i = 0; i < count; ++i) used[i] = forest.uses(i) ? 1 : 0;
+  return used;
+}
+
+}  // namespace
+
+// No lock, so that a fork while another thread scores leaves the child able to score.
+class Scorer::Loan {
+ public:
+  explicit Loan(const Scorer& owner) : owner_(owner), workspace_(owner.idle_.exchange(nullptr)) {
+    if (!workspace_) workspace_.reset(new Workspace{TileReader(owner.reading_), TileScorer(owner.forest_)});
+  }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    std::ranges::fill(workspace_->reader.new_categories, 0);
+    workspace_.reset(owner_.idle_.exchange(workspace_.release()));
+  }
+
+  Workspace* operator->() const { return workspace_.get(); }
+
+ private:
+  const Scorer& owner_;
+  std::unique_ptr<Workspace> workspace_;
+};
+
+Scorer::Scorer(const Model& model)
+    : model_(model),
+      forest_(model.ensemble, model.manifest.features),
+      reading_(model.manifest.features, used_features(forest_, model.manifest.features.size())) {}
+
+Scorer::~Scorer() { delete idle_.load(); }
+
+NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
+                            const std::function<void(const ScoredTile&)>& visit) const {
+  const size_t features = reading_.features.size();
+  const size_t task_rows = round_up(divide_up(kTaskWork, model_.ensemble.trees.size() + features), kTileRows);
+  const size_t tasks = divide_up(batch.rows, task_rows);
+  std::vector<std::optional<Loan>> loans(std::min(runtime.threads(), tasks));
+  runtime.parallel_for(tasks, [&](size_t task, size_t worker) {
+    const Loan& loan = loans[worker] ? *loans[worker] : loans[worker].emplace(*this);
+    const size_t end = std::min(batch.rows, (task + 1) * task_rows);
+    for (size_t begin = task * task_rows; begin < end; begin += kTileRows) {
+      const RowRange rows{begin, std::min(kTileRows, end - begin)};
+      const double* const* columns = loan->reader.read(batch, rows);
+      visit({rows, loan->scorer.score(columns, rows.count), forest_.width(), columns, loan->scorer});
+    }
+    runtime.advance(end - (task * task_rows));
+  });
+
+  NewCategories counts(features);
+  for (const auto& loan : loans) {
+    for (size_t i = 0; loan && i < features; ++i) counts[i] += (*loan)->reader.new_categories[i];
+  }
+  return counts;
+}
+
+NewCategories Scorer::predict(const Batch& batch, Runtime& runtime, double* outcomes) const {
+  const size_t arms = forest_.arms();
+  return score(batch, runtime, [&](const ScoredTile& tile) {
+    double* out = outcomes + (tile.rows.begin * arms);
+    if (tile.width == arms) {
+      std::copy_n(tile.scores, tile.rows.count * arms, out);
+      return;
+    }
+    for (size_t i = 0; i < tile.rows.count; ++i) {
+      for (size_t arm = 0; arm < arms; ++arm) out[(i * arms) + arm] = tile.row(i)[arm];
+    }
+  });
+}
+
+NewCategories Scorer::transform(const Batch& batch, Runtime& runtime, uint8_t* recommended,
+                                double* columns) const {
+  const size_t arms = forest_.arms();
+  return score(batch, runtime, [&](const ScoredTile& tile) {
+    const size_t count = tile.rows.count;
+    for (size_t i = 0; i < count; ++i)
+      recommended[tile.rows.begin + i] = recommend(model_.policy, {tile.row(i), arms});
+    const auto column = [&](size_t index) { return columns + (index * batch.rows) + tile.rows.begin; };
+    for (size_t arm = 0; arm < arms; ++arm) {
+      for (size_t i = 0; i < count; ++i) column(arm)[i] = tile.row(i)[arm];
+      if (arm > 0)
+        std::transform(column(arm), column(arm) + count, column(0), column(arms + arm - 1), std::minus());
+    }
+  });
+}
+
+void Scorer::predict_row(std::span<const double> features, double* outcomes) const {
+  thread_local std::vector<const double*> columns;
+  columns.resize(features.size());
+  for (size_t i = 0; i < features.size(); ++i) columns[i] = &features[i];
+  const Loan loan(*this);
+  std::copy_n(loan->scorer.score(columns.data(), 1), forest_.arms(), outcomes);
+}
+
+uint8_t recommend(const Policy& policy, std::span<const double> outcomes) {
+  const double sign = policy.minimize ? -1 : 1;
+  size_t best = 0;
+  double highest = sign * outcomes[0];
+  for (size_t arm = 1; arm < outcomes.size(); ++arm) {
+    const double value = sign * outcomes[arm];
+    best += static_cast<size_t>(value > highest) * (arm - best);
+    highest = std::max(highest, value);
+  }
+  return static_cast<uint8_t>(best);
+}
+
+}  // namespace liftwood

@@ -1,0 +1,77 @@
+#include "score/tile_reader.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/isa.hpp"
+#include "score/score_kernels.hpp"
+
+namespace liftwood {
+namespace {
+
+constexpr std::array<double, kTileRows> kUnused{};
+
+bool is_in_float64_matrix(const Column& column, ptrdiff_t row_bytes) {
+  return column.storage == Storage::kFloat64 && column.validity == nullptr && column.stride == row_bytes &&
+         reinterpret_cast<uintptr_t>(column.address(0)) % alignof(double) == 0;
+}
+
+}  // namespace
+
+FeatureReading::FeatureReading(std::span<const Feature> all, std::vector<uint8_t> needed_features)
+    : features(all), needed(std::move(needed_features)), binners(all.size()) {
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].is_category()) binners[i].emplace(all[i]);
+  }
+}
+
+TileReader::TileReader(const FeatureReading& reading)
+    : new_categories(reading.features.size()), reading_(reading), columns_(reading.features.size()) {}
+
+double* TileReader::scratch(size_t feature) {
+  values_.resize(columns_.size() * kTileRows);
+  return &values_[feature * kTileRows];
+}
+
+/// The common NumPy case: the features are all of a row-major matrix's adjacent columns, in some order.
+bool TileReader::read_row_major(const Batch& batch, RowRange rows) {
+  const ptrdiff_t row_bytes = batch.columns[0].stride;
+  if (row_bytes <= std::ssize(columns_) || row_bytes % sizeof(double) != 0) return false;
+  const char* first = batch.columns[0].address(rows.begin);
+  const char* last = first;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (reading_.binners[i] || !is_in_float64_matrix(batch.columns[i], row_bytes)) return false;
+    first = std::min(first, batch.columns[i].address(rows.begin));
+    last = std::max(last, batch.columns[i].address(rows.begin));
+  }
+  if (static_cast<size_t>(last - first) != (columns_.size() - 1) * sizeof(double)) return false;
+  kernels<ScoreKernels>().to_columns(reinterpret_cast<const double*>(first), row_bytes / sizeof(double),
+                                     columns_.size(), rows.count, scratch(0));
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    columns_[i] = scratch((batch.columns[i].address(rows.begin) - first) / sizeof(double));
+  }
+  return true;
+}
+
+const double* TileReader::read_feature(size_t index, const Column& column, RowRange rows) {
+  const Feature& feature = reading_.features[index];
+  if (const auto& binner = reading_.binners[index]) {
+    std::array<uint8_t, kTileRows> bins;
+    new_categories[index] += binner->bin(column, labels_.read(column, rows), bins.data());
+    double* values = scratch(index);
+    for (size_t i = 0; i < rows.count; ++i) values[i] = bins[i] == 0 ? kMissing : bins[i];
+    return values;
+  }
+  if (feature.kind == FeatureKind::kNumber && column.is_text())
+    refuse_other_kind(feature, labels_.read(column, rows));
+  return reading_.needed[index] != 0 ? read_numbers(column, rows, scratch(index)) : kUnused.data();
+}
+
+const double* const* TileReader::read(const Batch& batch, RowRange rows) {
+  if (!read_row_major(batch, rows)) {
+    for (size_t i = 0; i < columns_.size(); ++i) columns_[i] = read_feature(i, batch.columns[i], rows);
+  }
+  return columns_.data();
+}
+
+}  // namespace liftwood

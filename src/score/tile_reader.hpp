@@ -1,0 +1,40 @@
+// The features of a batch, a tile at a time, as the float64 columns that trees test.
+#pragma once
+
+#include "base/buffer.hpp"
+#include "manifest/binner.hpp"
+
+namespace liftwood {
+
+/// What is fixed about reading one model's features.
+struct FeatureReading {
+  FeatureReading(std::span<const Feature> features, std::vector<uint8_t> needed);
+
+  std::span<const Feature> features;
+  std::vector<uint8_t> needed;  // the others are only checked for their kind, and for new categories
+  std::vector<std::optional<CategoryBinner>> binners;
+};
+
+/// One thread's working memory.
+class TileReader {
+ public:
+  explicit TileReader(const FeatureReading& reading);
+
+  /// The batch holds the features in the manifest's order. Valid until the next call.
+  const double* const* read(const Batch& batch, RowRange rows);
+
+  /// By feature, the rows read so far whose category training never met.
+  std::vector<uint64_t> new_categories;
+
+ private:
+  double* scratch(size_t feature);
+  bool read_row_major(const Batch& batch, RowRange rows);
+  const double* read_feature(size_t index, const Column& column, RowRange rows);
+
+  const FeatureReading& reading_;
+  Buffer<double> values_;
+  std::vector<const double*> columns_;
+  LabelReader labels_;
+};
+
+}  // namespace liftwood
