@@ -27,7 +27,7 @@ def score_file(
     scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs))
     scorer.refuse_clash(table.file.names)
     table.output = output
-    model.open(table)
+    table.expect_types(scorer.column_types)
     schema = pa.schema([*table.typed.original_schema, *scorer.schema])
 
     def batches(reporter: Reporter | None) -> Iterator[pa.RecordBatch]:

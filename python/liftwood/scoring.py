@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.model import Model
-from liftwood.tables import batch_rows
+from liftwood.tables import ColumnTypes, batch_rows
 
 
 def arm_suffixes(arms: Sequence[Any]) -> list[str]:
@@ -27,12 +28,14 @@ def arm_suffixes(arms: Sequence[Any]) -> list[str]:
 
 
 class BatchScorer:
-    """Turns batches of a model's features into batches of scores, and counts new categories."""
+    """Turns batches of `columns` into batches of scores, and counts new categories."""
 
     def __init__(self, model: Model, *, prefix: str = "", threads: int = 0) -> None:
         self._model = model
         self._threads = threads
         self._labels = pa.array(model.arms)
+        self.columns = _core.deciding_columns(model.core)
+        """The features, then any cost and id columns of the model's policy."""
         suffixes = arm_suffixes(model.arms)
         numbers = [*(f"outcome_{arm}" for arm in suffixes), *(f"effect_{arm}" for arm in suffixes[1:])]
         self.schema = pa.schema(
@@ -44,6 +47,15 @@ class BatchScorer:
         self.new_categories: Counter[int] = Counter()
         self.recommended = np.zeros(len(suffixes), np.int64)
         """Rows so far, by arm."""
+
+    @property
+    def column_types(self) -> ColumnTypes:
+        """How a text file's cells are typed for `columns`."""
+        types = {kind: list(names) for kind, names in self._model.column_types.items()}
+        tie_id = _core.tie_id(self._model.core)
+        for name in self.columns[len(types["columns"]) :]:
+            types.setdefault("ids" if name == tie_id else "numbers", []).append(name)
+        return {**types, "columns": self.columns}
 
     def refuse_clash(self, existing: Iterable[str], *, ignore_case: bool = False) -> None:
         fold = str.lower if ignore_case else str
@@ -58,7 +70,8 @@ class BatchScorer:
         rows = batch_rows(batch)
         best = np.empty(rows, np.uint8)
         numbers = np.empty((len(self.schema) - 1, rows))
-        self.new_categories.update(dict(self._model.core.transform(batch, best, numbers, self._threads)))
+        unmet = _core.decide(self._model.core, batch, best, numbers, self._threads)
+        self.new_categories.update({feature: count for feature, count in enumerate(unmet) if count})
         self.recommended += np.bincount(best, minlength=len(self.recommended))
         arrays = [
             self._labels.take(_in_place(best, pa.uint8())),

@@ -20,7 +20,9 @@ std::vector<uint8_t> used_features(const CompiledForest& forest, size_t count) {
 class Scorer::Loan {
  public:
   explicit Loan(const Scorer& owner) : owner_(owner), workspace_(owner.idle_.exchange(nullptr)) {
-    if (!workspace_) workspace_.reset(new Workspace{TileReader(owner.reading_), TileScorer(owner.forest_)});
+    if (workspace_) return;
+    workspace_.reset(new Workspace{TileReader(owner.reading_), TileScorer(owner.forest_),
+                                   Decider(owner.model_.policy, owner.forest_.arms())});
   }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
@@ -39,7 +41,11 @@ class Scorer::Loan {
 Scorer::Scorer(const Model& model)
     : model_(model),
       forest_(model.ensemble, model.manifest.features),
-      reading_(model.manifest.features, used_features(forest_, model.manifest.features.size())) {}
+      reading_(model.manifest.features, used_features(forest_, model.manifest.features.size())),
+      columns_(deciding_columns(model)) {
+  for (const std::string& name : model.policy.columns())
+    policy_positions_.push_back(std::ranges::find(columns_, name) - columns_.begin());
+}
 
 Scorer::~Scorer() { delete idle_.load(); }
 
@@ -55,7 +61,8 @@ NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
     for (size_t begin = task * task_rows; begin < end; begin += kTileRows) {
       const RowRange rows{begin, std::min(kTileRows, end - begin)};
       const double* const* columns = loan->reader.read(batch, rows);
-      visit({rows, loan->scorer.score(columns, rows.count), forest_.width(), columns, loan->scorer});
+      visit({rows, loan->scorer.score(columns, rows.count), forest_.width(), columns, loan->scorer,
+             loan->decider});
     }
     runtime.advance(end - (task * task_rows));
   });
@@ -65,6 +72,15 @@ NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
     for (size_t i = 0; loan && i < features; ++i) counts[i] += (*loan)->reader.new_categories[i];
   }
   return counts;
+}
+
+NewCategories Scorer::decide(const Batch& batch, Runtime& runtime,
+                             const std::function<void(const ScoredTile&)>& visit) const {
+  LIFTWOOD_ASSERT(batch.columns.size() >= columns_.size());
+  return score(batch, runtime, [&](const ScoredTile& tile) {
+    tile.decider.read(batch, policy_positions_, tile.rows);
+    visit(tile);
+  });
 }
 
 NewCategories Scorer::predict(const Batch& batch, Runtime& runtime, double* outcomes) const {
@@ -84,10 +100,9 @@ NewCategories Scorer::predict(const Batch& batch, Runtime& runtime, double* outc
 NewCategories Scorer::transform(const Batch& batch, Runtime& runtime, uint8_t* recommended,
                                 double* columns) const {
   const size_t arms = forest_.arms();
-  return score(batch, runtime, [&](const ScoredTile& tile) {
+  return decide(batch, runtime, [&](const ScoredTile& tile) {
     const size_t count = tile.rows.count;
-    for (size_t i = 0; i < count; ++i)
-      recommended[tile.rows.begin + i] = recommend(model_.policy, {tile.row(i), arms});
+    for (size_t i = 0; i < count; ++i) recommended[tile.rows.begin + i] = tile.recommended(i);
     const auto column = [&](size_t index) { return columns + (index * batch.rows) + tile.rows.begin; };
     for (size_t arm = 0; arm < arms; ++arm) {
       for (size_t i = 0; i < count; ++i) column(arm)[i] = tile.row(i)[arm];
@@ -105,16 +120,12 @@ void Scorer::predict_row(std::span<const double> features, double* outcomes) con
   std::copy_n(loan->scorer.score(columns.data(), 1), forest_.arms(), outcomes);
 }
 
-uint8_t recommend(const Policy& policy, std::span<const double> outcomes) {
-  const double sign = policy.minimize ? -1 : 1;
-  size_t best = 0;
-  double highest = sign * outcomes[0];
-  for (size_t arm = 1; arm < outcomes.size(); ++arm) {
-    const double value = sign * outcomes[arm];
-    best += static_cast<size_t>(value > highest) * (arm - best);
-    highest = std::max(highest, value);
+std::vector<std::string> deciding_columns(const Model& model) {
+  std::vector<std::string> names = model.manifest.feature_names();
+  for (const std::string& name : model.policy.columns()) {
+    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
-  return static_cast<uint8_t>(best);
+  return names;
 }
 
 }  // namespace liftwood

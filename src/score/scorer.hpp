@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/runtime.hpp"
+#include "score/decider.hpp"
 #include "score/forest.hpp"
 #include "score/tile_reader.hpp"
 
@@ -16,8 +17,10 @@ struct ScoredTile {
   size_t width;          // doubles from one row's scores to the next
   const double* const* features;
   TileScorer& scorer;
+  Decider& decider;  // has read these rows only under Scorer::decide
 
   [[nodiscard]] const double* row(size_t i) const { return scores + (i * width); }
+  [[nodiscard]] uint8_t recommended(size_t i) const { return decider.recommend(i, row(i)); }
 };
 
 /// By feature, the rows whose category training never met.
@@ -31,9 +34,18 @@ class Scorer {
 
   [[nodiscard]] const Model& model() const { return model_; }
 
+  /// What `decide` and `transform` read: the features, then those of the policy's columns that are not
+  /// features.
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+
   /// The batch starts with the model's features, in order. Calls `visit` from several threads.
   NewCategories score(const Batch& batch, Runtime& runtime,
                       const std::function<void(const ScoredTile&)>& visit) const;
+
+  /// The same for a batch that starts with columns(): its tiles also know each row's costs and
+  /// recommendation.
+  NewCategories decide(const Batch& batch, Runtime& runtime,
+                       const std::function<void(const ScoredTile&)>& visit) const;
 
   /// Writes rows x arms outcomes.
   NewCategories predict(const Batch& batch, Runtime& runtime, double* outcomes) const;
@@ -49,6 +61,7 @@ class Scorer {
   struct Workspace {
     TileReader reader;
     TileScorer scorer;
+    Decider decider;
   };
   /// Borrows an idle workspace, so that small calls allocate nothing.
   class Loan;
@@ -56,10 +69,12 @@ class Scorer {
   const Model& model_;
   CompiledForest forest_;
   FeatureReading reading_;
+  std::vector<std::string> columns_;
+  std::vector<size_t> policy_positions_;
   mutable std::atomic<Workspace*> idle_ = nullptr;
 };
 
-/// The best arm under the policy; ties go to the earlier one.
-uint8_t recommend(const Policy& policy, std::span<const double> outcomes);
+/// Scorer::columns() without compiling the model.
+std::vector<std::string> deciding_columns(const Model& model);
 
 }  // namespace liftwood
