@@ -1,7 +1,50 @@
 #include "common.hpp"
+#include "decide/evaluate/folds.hpp"
+#include "manifest/row_keys.hpp"
 
 namespace liftwood::python {
+namespace {
 
-void bind_evaluation(nb::module_& /*module*/) {}
+using Names = std::vector<std::string>;
+
+/// Two words a row, in an array that NumPy made.
+std::span<UInt128> contents_of(const Array<uint64_t>& hashes) {
+  LIFTWOOD_ASSERT(hashes.size() == 0 || reinterpret_cast<uintptr_t>(hashes.data()) % alignof(UInt128) == 0);
+  return {reinterpret_cast<UInt128*>(hashes.data()), hashes.size() / 2};
+}
+
+void bind_folds(nb::module_& module) {
+  using namespace nb::literals;
+  module.def(
+      "hash_rows",
+      [](nb::handle batch, const Names& columns, bool is_key, const Array<uint64_t>& hashes) -> uint64_t {
+        const HeldBatch held(batch, columns);
+        LIFTWOOD_ASSERT(held.batch().rows == contents_of(hashes).size());
+        const nb::gil_scoped_release released;
+        if (is_key) return hash_keys(held.batch().columns.at(0), contents_of(hashes).data());
+        hash_rows(held.batch(), contents_of(hashes).data());
+        return 0;
+      },
+      "batch"_a, "columns"_a, "is_key"_a, "hashes"_a.noconvert());
+  module.def(
+      "number_copies",
+      [](const Array<uint64_t>& hashes, const Array<uint64_t>& copies) {
+        LIFTWOOD_ASSERT(copies.size() == contents_of(hashes).size());
+        number_copies(contents_of(hashes), copies.data());
+      },
+      "hashes"_a.noconvert(), "copies"_a.noconvert());
+  module.def(
+      "draw_parts",
+      [](const Array<uint64_t>& hashes, const Array<uint64_t>& copies, uint64_t seed,
+         std::string_view purpose, const std::vector<double>& cuts, const Array<int32_t>& parts) {
+        LIFTWOOD_ASSERT(copies.size() == contents_of(hashes).size() && parts.size() == copies.size());
+        draw_parts(contents_of(hashes), copies.data(), Draw(seed).nested(purpose), cuts, parts.data());
+      },
+      "hashes"_a.noconvert(), "copies"_a.noconvert(), "seed"_a, "purpose"_a, "cuts"_a, "parts"_a.noconvert());
+}
+
+}  // namespace
+
+void bind_evaluation(nb::module_& module) { bind_folds(module); }
 
 }  // namespace liftwood::python

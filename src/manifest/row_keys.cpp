@@ -24,7 +24,7 @@ BlockPtr with_keys(Block block, Series keys) {
 
 }  // namespace
 
-void key_by_content(std::span<const UInt128> contents, uint64_t* keys) {
+void number_copies(std::span<const UInt128> contents, uint64_t* copies) {
   constexpr size_t kLookAhead = 16;
   // A slot holds some bits of a content, which spare most comparisons, and 1 + the row of its latest copy.
   const size_t mask = std::bit_ceil(contents.size() + (contents.size() / 2) + 1) - 1;
@@ -33,19 +33,21 @@ void key_by_content(std::span<const UInt128> contents, uint64_t* keys) {
     if (row + kLookAhead < contents.size()) __builtin_prefetch(&slots[contents[row + kLookAhead] & mask]);
     const uint64_t tag = high_word(contents[row]) << 32U;
     size_t at = contents[row] & mask;
-    keys[row] = 0;
+    copies[row] = 0;
     for (; slots[at] != 0; at = (at + 1) & mask) {
       const uint64_t earlier = (slots[at] ^ tag) - 1;
       if (earlier < row && contents[earlier] == contents[row]) {
-        keys[row] = keys[earlier] + 1;
+        copies[row] = copies[earlier] + 1;
         break;
       }
     }
     slots[at] = tag | (row + 1);
   }
-  for (size_t row = 0; row < contents.size(); ++row) {
-    keys[row] = combine(high_word(contents[row]) + keys[row], static_cast<uint64_t>(contents[row]));
-  }
+}
+
+void key_by_content(std::span<const UInt128> contents, uint64_t* keys) {
+  number_copies(contents, keys);
+  for (size_t row = 0; row < contents.size(); ++row) keys[row] = key_of_copy(contents[row], keys[row]);
 }
 
 void RowKeyPass::map(const BlockPtr& block, Task& task) {

@@ -5,6 +5,13 @@
 
 namespace liftwood {
 
+/// For each row, how many before it have its content.
+void number_copies(std::span<const UInt128> contents, uint64_t* copies);
+
+inline uint64_t key_of_copy(UInt128 content, uint64_t copy) {
+  return combine(static_cast<uint64_t>(content >> 64U) + copy, static_cast<uint64_t>(content));
+}
+
 /// Identical rows are interchangeable, so it does not matter which of them gets which copy number.
 /// All copies of a content must be among `contents`.
 void key_by_content(std::span<const UInt128> contents, uint64_t* keys);

@@ -5,38 +5,13 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "manifest/content_hash.hpp"
 
 namespace liftwood {
 namespace {
 
 constexpr uint8_t kFiltered = 1;
 constexpr uint8_t kIncomplete = 2;
-
-uint64_t canonical_word(const Label& label) { return label.hash; }
-
-uint64_t canonical_word(double value) {
-  const auto bits = std::bit_cast<uint64_t>(value + 0.0);  // adding zero turns -0.0 into 0.0
-  const uint64_t missing = -static_cast<uint64_t>(std::isnan(value));
-  return (bits & ~missing) | (kMissingWord & missing);
-}
-
-/// A row's content is a sum over its cells, so that threads can share the columns in any way.
-template <class Value>
-uint64_t hash_cells(std::span<const Value> values, uint64_t salt, UInt128* contents) {
-  uint64_t checksum = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const uint64_t word = canonical_word(values[i]) ^ salt;
-    const uint64_t stirred = folded_product(word, kGoldenRatio);
-    contents[i] += UInt128{stirred ^ salt} * (std::rotl(word, 32) + stirred);
-    checksum += stirred;
-  }
-  return checksum;
-}
-
-UInt128 finish_content(UInt128 sum) {
-  const uint64_t low = mix(static_cast<uint64_t>(sum) ^ mix(static_cast<uint64_t>(sum >> 64U)));
-  return (UInt128{mix(low + static_cast<uint64_t>(sum >> 64U))} << 64U) | low;
-}
 
 void require_between(std::span<const double> values, double lowest, double highest, std::string_view column,
                      std::string_view role) {
