@@ -1,21 +1,24 @@
-# Needs Python 3.10 or later and a C++20 compiler. Everything else goes into $(VENV).
+# Needs Python 3.10 or later, a C++20 compiler and, for the C++ tests, GoogleTest (Debian: libgtest-dev).
+# Everything else goes into $(VENV).
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/dev
 BIN := $(abspath $(VENV))/bin
+CPP_TESTS := $(BUILD)/tests/cpp/liftwood_tests
 export PATH := $(BIN):$(PATH)
 
-CPP_FILES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
+CPP_FILES = $(shell find . \( -name '.?*' -o -name build \) -prune -o -type f \
+	\( -name '*.[ch]pp' -o -name '*.[ch]' \) -print)
 CONFIGURE = cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING \
 	$(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test build lint format test-cpp test-python clean
+.PHONY: demo test build lint tidy format test-cpp test-python clean
 
 demo: $(VENV)/.pip
 	$(BIN)/pip install --quiet .
 	$(BIN)/liftwood demo
 
-test: lint test-cpp test-python
+test: lint tidy test-cpp test-python
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
@@ -32,7 +35,8 @@ build: $(VENV)/.dev
 	cmake --build $(BUILD)
 
 test-cpp: build
-	$(BUILD)/tests/cpp/liftwood_tests --gtest_brief=1
+	@if [ -e $(CPP_TESTS) ]; then $(CPP_TESTS) --gtest_brief=1; \
+	else echo "SKIPPED the C++ tests: GoogleTest is not installed (Debian: libgtest-dev)."; fi
 
 test-python: build
 	PYTHONPATH=$(abspath python) $(BIN)/pytest -q
@@ -42,6 +46,9 @@ lint: build
 	$(BIN)/ruff check -q .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+
+tidy: build
+	$(BIN)/python scripts/tidy.py $(BUILD)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff format -q .

@@ -1,0 +1,42 @@
+#include "support.hpp"
+
+namespace liftwood::testing {
+namespace {
+
+// The first digits of the signatures of models of experiment(3000, 3, 2025). Another compiler, optimization
+// level or machine must give the same. They change only with the learner or the file format.
+struct Pin {
+  std::string_view signature;
+  std::string_view outcome;
+  std::string_view parameters;
+};
+
+// clang-format off
+constexpr auto kPins = std::to_array<Pin>({
+    {"c1ac69ddeab15a7a", "y", R"("method": "tree")"},
+    {"74e6f44006c264a6", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
+    {"b494f3f149bc1e24", "bought", R"("method": "tree", "criterion": "kl")"},
+    {"a442b49e932ce96d", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
+    {"c340a1901f472771", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
+    {"9b5a5fb5e7901c1b", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
+    {"dbac8cce7dd9fcbe", "bought", R"("method": "auto")"},
+});
+// clang-format on
+
+TEST(Pinned, Signatures) {
+  const MemoryTable table = experiment(3'000, 3, 2025);
+  for_each_isa([&] {
+    bool all_match = true;
+    std::string actual;
+    for (const Pin& pin : kPins) {
+      const Model model = train_locally(table, experiment_parameters(pin.parameters, pin.outcome), 2);
+      const std::string signature = signature_of(model).substr(0, 16);
+      all_match = all_match && signature == pin.signature;
+      actual += joined("    {\"", signature, "\", \"", pin.outcome, "\", R\"(", pin.parameters, ")\"},\n");
+    }
+    EXPECT_TRUE(all_match) << "This build gives:\n" << actual;
+  });
+}
+
+}  // namespace
+}  // namespace liftwood::testing
