@@ -23,6 +23,10 @@ def tree_arrays(tree: Mapping[str, Any], number: int, arms: int) -> dict[str, An
         if values.shape[1:] != ((arms,) if key == "value" else ()):
             shape = f"nodes x {arms} arms" if key == "value" else "one number for each node"
             raise LiftwoodError(f'"{key}" of tree {number} has the shape {values.shape}, not {shape}.')
+        if key == "missing_left":
+            at_splits = values[arrays["kind"] != 0] if len(values) == len(arrays["kind"]) else values[:0]
+            if (bad := at_splits[(at_splits != 0) & (at_splits != 1)]).size:
+                raise LiftwoodError(f'"{key}" of tree {number} must be true or false, not {bad[0]:g}.')
         if key in _WHOLE:
             # What is not a whole number is no valid index either, and matters only where a node uses it.
             values = np.where((values == np.trunc(values)) & (abs(values) < 2**62), values, -1).astype(

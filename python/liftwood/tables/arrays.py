@@ -15,20 +15,26 @@ def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
 
 
-def _to_arrow(values: Any, name: str) -> Any:
-    import pyarrow as pa
-
-    try:
-        array = pa.array(values, from_pandas=True)
-        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    except (pa.ArrowException, OverflowError, TypeError) as error:
-        raise LiftwoodError(f'Column "{name}" does not hold values of one plain type: {error}') from error
-
-
 def _column(values: Any, name: str) -> Any:
     if not _is_plain(values.dtype) or isinstance(values, np.ma.MaskedArray):
-        return _to_arrow(values, name)
+        from liftwood.tables.arrow import to_arrow
+
+        return to_arrow(values, name)
     return np.require(np.asarray(values), requirements="A")
+
+
+def _in_plain_type(series: Any) -> Any:
+    """Without the types that only pandas knows."""
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return series.sparse.to_dense()
+    if isinstance(dtype, pd.PeriodDtype):
+        return series.dt.to_timestamp()
+    if isinstance(dtype, pd.CategoricalDtype) and isinstance(dtype.categories, pd.IntervalIndex):
+        return series.cat.rename_categories(str)  # the bands of pd.cut
+    return series
 
 
 @lru_cache(maxsize=16)
@@ -63,7 +69,9 @@ class MatrixTable(Table):
         """An array cannot hold labels beside numbers, so this is a PyArrow table."""
         import pyarrow as pa
 
-        own = [pa.array(self._matrix[:, i]) for i in range(len(self.names))]
+        from liftwood.tables.arrow import to_arrow
+
+        own = [to_arrow(self._matrix[:, i], name) for i, name in enumerate(self.names)]
         return pa.table([*own, *added.columns], names=[*self.names, *added.column_names])
 
 
@@ -77,7 +85,7 @@ class PandasTable(Table):
         positions = self.positions(columns)
         labels = self._frame.columns
         for i in set(positions) - self._converted.keys():
-            self._converted[i] = _column(self._frame[labels[i]], self.names[i])
+            self._converted[i] = _column(_in_plain_type(self._frame[labels[i]]), self.names[i])
         return [(len(self._frame), [self._converted[i] for i in positions])]
 
     def row_count(self) -> int:
@@ -87,5 +95,9 @@ class PandasTable(Table):
         import pandas as pd
 
         more = added.to_pandas(split_blocks=False)
-        more.index = self._frame.index
+        more.index, more.attrs, more.columns.name = (
+            self._frame.index,
+            self._frame.attrs,
+            self._frame.columns.name,
+        )
         return pd.concat([self._frame, more], axis=1)

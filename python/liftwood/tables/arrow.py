@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from liftwood.errors import LiftwoodError
@@ -10,6 +11,23 @@ from liftwood.tables.base import Table
 
 _FEWEST_ROWS = 4096
 _JOINED_CELLS = 1 << 21
+
+
+def to_arrow(values: Any, name: str) -> pa.Array:
+    """One column of any kind as one array, in which NaN is null."""
+    if isinstance(dtype := getattr(values, "dtype", None), np.dtype):
+        # Arrow has neither the other byte order nor floats wider than 64 bits.
+        usual = np.dtype(np.float64) if dtype.kind == "f" and dtype.itemsize > 8 else dtype.newbyteorder("=")
+        values = values if usual == dtype else values.astype(usual)
+    try:
+        array = (
+            values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+        )
+        if isinstance(array, pa.Array):
+            return array
+        return (array.cast(pa.large_string()) if array.type == pa.string() else array).combine_chunks()
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+        raise LiftwoodError(f'Column "{name}" does not hold values of one plain type: {error}') from error
 
 
 def batches_of(table: pa.Table) -> Iterator[pa.RecordBatch]:
@@ -32,6 +50,8 @@ def appended(table: Any, added: pa.Table) -> Any:
 
 class ArrowTable(Table):
     def __init__(self, source: Any) -> None:
+        if isinstance(source, dict):
+            source = {str(name): to_arrow(values, name) for name, values in source.items()}
         try:
             self._table = source if isinstance(source, pa.Table) else pa.table(source)
         except (pa.ArrowException, TypeError) as error:

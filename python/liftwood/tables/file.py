@@ -41,7 +41,7 @@ class PathTable(Table):
         return self._typed
 
     def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
-        return iter(self.typed.batches(list(dict.fromkeys(columns))))
+        yield from self.typed.batches(list(dict.fromkeys(columns)))
 
     def with_columns(self, added: pa.Table) -> Any:
         originals = (batch for batch, _ in self.typed.with_originals())
