@@ -1,6 +1,7 @@
 #include "api/open_model.hpp"
 #include "common.hpp"
 #include "decide/explain/importance.hpp"
+#include "model/sql.hpp"
 
 namespace liftwood::python {
 namespace {
@@ -64,6 +65,10 @@ void bind_explanation(nb::module_& module) {
       .def("importance", importance);
   module.def("tree_nodes", tree_nodes,
              nb::sig("def tree_nodes(model: Model, index: int, /) -> list[tuple[typing.Any, ...]]"));
+  module.def("to_sql", [](const OpenModel& model, std::string dialect, std::vector<std::string> table,
+                          std::vector<std::string> results) {
+    return bytes_of(to_sql(model.model(), {std::move(dialect), std::move(table), std::move(results)}));
+  });
   module.def("base_and_divisor", [](const OpenModel& model) {
     return std::pair(model.model().ensemble.base, model.model().ensemble.divisor);
   });

@@ -1,0 +1,71 @@
+// What differs between SQL engines.
+//
+// A model does not know how a column is stored, so each column is read by an expression that is valid for
+// every type and asks the engine which one it has.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace liftwood {
+
+enum class SqlEngine : uint8_t { kDuckDb, kSpark, kPostgres };
+
+struct SqlColumn {
+  std::string name;
+  std::string expression;
+  bool is_brief = false;  // only the next two stages use it
+};
+
+/// Columns that are computed from the table's and from those of earlier stages.
+using SqlStage = std::vector<SqlColumn>;
+
+class SqlDialect {
+ public:
+  explicit SqlDialect(std::string_view name);
+
+  [[nodiscard]] SqlEngine engine() const { return engine_; }
+
+  [[nodiscard]] std::string name(std::string_view identifier) const;
+  [[nodiscard]] std::string text(std::string_view value) const;
+  [[nodiscard]] std::string number(double value) const;
+  /// The float64 that the text spells.
+  [[nodiscard]] std::string parsed(std::string_view digits) const;
+  /// False if no column of this engine can hold the text.
+  [[nodiscard]] bool can_hold(std::string_view value) const;
+
+  /// A column of the table as a float64 by the scorer's rules, null if missing.
+  [[nodiscard]] std::string as_number(std::string_view column) const;
+  /// As text that compares by its bytes.
+  [[nodiscard]] std::string as_text(std::string_view column) const;
+  /// As text, in which a whole number of any type is its plain digits.
+  [[nodiscard]] std::string as_label(std::string_view column) const;
+  [[nodiscard]] std::string is_float(std::string_view column) const;
+  /// See ticket_of().
+  [[nodiscard]] std::string ticket(std::string_view column) const;
+
+  /// One of the values, by a place that counts from 1.
+  [[nodiscard]] std::string pick(std::span<const double> values, std::string_view place) const;
+  /// Adds the terms in order.
+  [[nodiscard]] std::string sum(std::span<const std::string> terms) const;
+  /// The most trees of a stage, and terms of a sum.
+  [[nodiscard]] size_t widest() const;
+
+  /// All of the table's columns, and then the results.
+  [[nodiscard]] std::string query(std::span<const std::string> table, std::span<const SqlStage> stages,
+                                  const SqlStage& results) const;
+
+ private:
+  [[nodiscard]] std::string applied(std::string_view pattern, std::string_view column) const;
+
+  SqlEngine engine_ = SqlEngine::kDuckDb;
+};
+
+/// What the names of a query's working columns start with.
+inline constexpr std::string_view kSqlPrefix = "lw__";
+
+std::string separated(std::span<const std::string> parts, std::string_view separator);
+
+}  // namespace liftwood

@@ -1,0 +1,145 @@
+"""Models and rows on which exported SQL must agree with the scorer, in every engine."""
+
+import datetime
+import warnings
+from decimal import Decimal
+
+import liftwood as lw
+import numpy as np
+import pyarrow as pa
+from show_cases import edge_rows, experiment, foreign, trained
+
+TEXTS = [
+    "it's",
+    'a "b"',
+    "back\\slash\\",
+    "${env:HOME}",
+    "'; DROP TABLE t; --",
+    "é☃\n",
+    "",
+    " ",
+    "A",
+    "a",
+    "%s@?",
+]
+
+
+def tree_that_tells_apart(name, values, *, arms=("none", "offer"), **options):
+    """A tree whose effect differs at each of the values, so that any confusion between them shows."""
+    places = np.repeat(np.arange(len(values)), 4)
+    offered = np.arange(len(places)) % 2
+    table = {name: values.take(places), "arm": [arms[i] for i in offered], "y": offered * (places - 1.5)}
+    roles = {"treatment": "arm", "control": arms[0], "outcome": "y", "features": [name]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lw.LiftwoodWarning)
+        return lw.train(table, **roles, method="tree", max_depth=12, min_samples_leaf=1, **options)
+
+
+def forest():
+    return trained(n_estimators=4, max_depth=6, min_samples_leaf=10), experiment(300, seed=1)
+
+
+def edges():
+    return foreign(6, 5, arms=(1, 2, 10)), edge_rows(600)
+
+
+def deep_chain():
+    return foreign(1, 700, is_chain=True, arms=(0.5, -2), thresholds=np.arange(9000.0)), pa.table(
+        {f"f{i}": np.random.default_rng(i).integers(9000, size=300) for i in range(4)}
+    )
+
+
+def many_trees():
+    return foreign(520, 1, arms=("off", "on")), edge_rows(100)
+
+
+def no_split():
+    return foreign(1, 0), edge_rows(5)
+
+
+def minimized():
+    return trained("tree", max_depth=2, minimize=True), experiment(100, seed=1)
+
+
+def hostile_text():
+    name = "na\"me`; --'@\\"
+    model = tree_that_tells_apart(name, pa.array([*TEXTS, None]), arms=("no 'one'", '<b>"5$"\\ ${x}'))
+    return model, pa.table({name: [*TEXTS, None, "never met", "a "]})
+
+
+def numbered_categories():
+    values = pa.array([-1, 0, 7, 2**60, 2**60 + 1, None])
+    return tree_that_tells_apart("shop", values, categorical=["shop"]), pa.table(
+        {"shop": [*values.to_pylist(), 8, 2**60 + 2]}
+    )
+
+
+def numbered_categories_as_floats():
+    values = pa.array([0.1, 7, 1e20, 2.0**60, np.inf, np.nan])
+    return tree_that_tells_apart("shop", values, categorical=["shop"]), pa.table(
+        {"shop": [*values.to_pylist(), None, 0.2]}
+    )
+
+
+def column_types():
+    """Each value is at a threshold, and the same value one bit higher or lower would go elsewhere."""
+    # In New York, these are both half past one.
+    twice = [datetime.datetime(2024, 11, 3, hour, 30, 0, 123457) for hour in (5, 6)]
+    moments = [*twice, datetime.datetime(1969, 3, 9, 2, 30), None]
+    columns = {
+        "flag": pa.array([True, False, True, None]),
+        "day": pa.array(
+            [datetime.date(2024, 2, 29), datetime.date(1950, 1, 1), datetime.date(2024, 3, 1), None]
+        ),
+        "naive": pa.array(moments, pa.timestamp("us")),
+        "zoned": pa.array(moments, pa.timestamp("us", "UTC")),
+        "single": pa.array([0.1, np.inf, np.nan, None], pa.float32()),
+        "money": pa.array([Decimal("0.1"), Decimal("123456789012345.678901"), 7, None], pa.decimal128(30, 6)),
+        "long": pa.array([2**53 + 1, -(2**62) - 1, 0, None]),
+    }
+    seconds = [moment.replace(tzinfo=datetime.timezone.utc).timestamp() for moment in moments[:3]]
+    numbers = [
+        [1, 0],
+        [1709164800, -631152000, 1709251200],
+        seconds,
+        seconds,
+        [float(np.float32(0.1)), np.inf],
+        [0.1, 123456789012345.678901, 7],
+        [2.0**53, -(2.0**62), 0],
+    ]
+    tests = [(feature, value) for feature, values in enumerate(numbers) for value in values]
+    stump = {"kind": [2, 0, 0], "left": [1, 0, 0], "right": [2, 0, 0], "missing_left": [0, 0, 0]}
+    trees = [
+        stump | {"feature": [feature, 0, 0], "threshold": [value, 0, 0], "value": [[0, 0], [0, 2**i], [1, 0]]}
+        for i, (feature, value) in enumerate(tests)
+    ]
+    model, table = lw.Model.from_arrays(trees, features=list(columns), arms=[0, 1]), pa.table(columns)
+    assert model.predict(table)[1:3, 1].all()
+    return model, table
+
+
+CASES = [
+    forest,
+    edges,
+    deep_chain,
+    many_trees,
+    no_split,
+    minimized,
+    hostile_text,
+    numbered_categories,
+    numbered_categories_as_floats,
+    column_types,
+]
+
+
+def check_against_the_scorer(case, dialect, run):
+    """`run(table, query)` gives the rows as dictionaries, once the table is stored as `customers`."""
+    model, table = case()
+    table = table.append_column("row", pa.array(range(len(table))))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lw.LiftwoodWarning)
+        expected = model.transform(table)
+    found = sorted(run(table, model.to_sql(dialect, "customers")), key=lambda row: row["row"])
+    assert list(found[0]) == expected.column_names
+    for name in expected.column_names[table.num_columns :]:
+        assert [row[name] for row in found] == expected[name].to_pylist(), name
