@@ -39,7 +39,6 @@ Job job_for(const Pass& pass, const Rows* rows, Regroup regroup, bool keeps) {
 
 Results RemoteEngine::run(Pass& pass, const Rows* rows) {
   std::vector<Message> messages = transport_.collect(job_for(pass, rows, Regroup::kYes, false));
-  inputs_of_unrun_jobs_.clear();
   runtime().checkpoint();
   std::ranges::sort(messages);
   Results results;
@@ -50,7 +49,6 @@ Results RemoteEngine::run(Pass& pass, const Rows* rows) {
 }
 
 std::shared_ptr<void> RemoteEngine::store(Pass& pass, const Rows* rows, Regroup regroup) {
-  if (rows != nullptr) inputs_of_unrun_jobs_.push_back(rows->kept);
   const int64_t dataset = transport_.keep(job_for(pass, rows, regroup, true));
   return std::shared_ptr<int64_t>(new int64_t(dataset), [&transport = transport_](const int64_t* kept) {
     transport.release(*kept);

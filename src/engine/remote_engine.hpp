@@ -26,6 +26,7 @@ class Transport {
   virtual std::vector<Message> collect(const Job& job) = 0;
   /// Returns a number for the dataset, which may be computed when first used, and again if it is lost.
   virtual int64_t keep(const Job& job) = 0;
+  /// No later job will name the dataset, though others may yet be computed from it.
   virtual void release(int64_t dataset) noexcept = 0;
 };
 
@@ -41,7 +42,6 @@ class RemoteEngine : public Engine {
   std::shared_ptr<void> store(Pass& pass, const Rows* rows, Regroup regroup) override;
 
   Transport& transport_;
-  std::vector<std::shared_ptr<void>> inputs_of_unrun_jobs_;
 };
 
 /// One task of a job. Each call returns the messages that it sent. Bad input does not throw here: it

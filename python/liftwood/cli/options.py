@@ -4,17 +4,15 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from liftwood.errors import LiftwoodError
 from liftwood.files import FileOptions
 from liftwood.parameters import Parameter, all_parameters
-
-if TYPE_CHECKING:
-    from liftwood.tables.file import PathTable
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -79,16 +77,24 @@ def file_options() -> Callable[[Command], Command]:
     def kind(name: str, default: Any) -> Any:
         return {tuple: list[str], bool: bool}.get(type(default), int if name == "header_line" else str)
 
-    return _adding(
-        [_option(f.name, kind(f.name, f.default), f.metadata["help"]) for f in fields(FileOptions)]
-    )
+    reading = [_option(f.name, kind(f.name, f.default), f.metadata["help"]) for f in fields(FileOptions)]
+    master = _option("master", str, "Run on classic Spark with this master, such as 'local[4]' or yarn.")
+    remote = _option("remote", str, "Run on the Spark Connect server at this address, sc://HOST:PORT.")
+    return _adding([*reading, master, remote])
 
 
-def open_file(path: Path, options: Mapping[str, Any]) -> "PathTable":
+def open_file(path: Path, options: Mapping[str, Any]) -> Any:
+    """The file as a table, which has a `capacity` if it is on Spark."""
     from liftwood.tables.file import PathTable
 
     given = {field.name: options[field.name] for field in fields(FileOptions) if options.get(field.name)}
-    return PathTable(path, FileOptions(**given))
+    if not (options.get("master") or options.get("remote")):
+        return PathTable(path, FileOptions(**given))
+    if not find_spec("pyspark"):
+        raise LiftwoodError("--master and --remote need PySpark: pip install 'liftwood[spark]'.")
+    from liftwood.spark.files import open_on_spark
+
+    return open_on_spark(path, FileOptions(**given), options.get("master"), options.get("remote"))
 
 
 def _number(text: str) -> int | float | None:

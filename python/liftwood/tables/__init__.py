@@ -43,6 +43,10 @@ def as_table(source: Any, columns: Sequence[str] | None = None) -> Table:
         return read(source)
     if _is_a(source, "pandas", "DataFrame"):
         return arrays.PandasTable(source)
+    if any(_is_a(source, f"pyspark.sql.{name}", "DataFrame") for name in ("dataframe", "connect.dataframe")):
+        from liftwood.spark.table import SparkTable
+
+        return SparkTable(source)
 
     from liftwood.tables import arrow
 

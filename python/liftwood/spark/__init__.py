@@ -1,0 +1,28 @@
+"""Liftwood on Spark. `train`, `best_split` and `Model.transform` take a DataFrame without any of this.
+
+Executors import this package too, so each name's module is imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from liftwood.spark.diagnostics import Diagnostics as Diagnostics
+    from liftwood.spark.diagnostics import diagnose as diagnose
+    from liftwood.spark.parquet import score_parquet as score_parquet
+    from liftwood.spark.table import SparkTable as SparkTable
+
+_MODULES = {
+    "Diagnostics": "diagnostics",
+    "diagnose": "diagnostics",
+    "score_parquet": "parquet",
+    "SparkTable": "table",
+}
+
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

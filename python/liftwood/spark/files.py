@@ -1,0 +1,118 @@
+"""Files on a cluster, for the commands' --master and --remote."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from liftwood import file_scoring
+from liftwood.errors import LiftwoodError
+from liftwood.files import FileOptions
+from liftwood.files.atomic import PathLike, real_path
+from liftwood.files.formats import Format
+from liftwood.model import Model
+from liftwood.spark.jobs import Stage
+from liftwood.spark.parquet import score_parquet
+from liftwood.spark.table import ClusterTable, SparkTable
+from liftwood.tables import ColumnTypes, Table
+from liftwood.tables.file import PathTable
+
+
+def start_session(master: str | None, remote: str | None) -> Any:
+    if master and remote:
+        raise LiftwoodError("Give --master for classic Spark or --remote for Spark Connect, not both.")
+    builder = SparkSession.builder
+    try:
+        if remote:
+            return builder.remote(remote).getOrCreate()
+        return builder.appName("liftwood").master(str(master)).getOrCreate()
+    except Exception as error:  # Java's, gRPC's and PySpark's own share no narrower class.
+        raise LiftwoodError(f"Cannot start Spark: {_gist(error)}") from error
+
+
+def _gist(error: Exception) -> str:
+    return " ".join(str(error).split("\n\tat ")[0].split("JVM stacktrace")[0].split())
+
+
+class ParquetTable(SparkTable):
+    def __init__(self, spark: Any, path: str) -> None:
+        self.path = path
+        # Spark reads a path as a pattern, and a path without a scheme on the cluster's own file system.
+        literal = re.sub(r"([*?\[\]{}\\])", r"\\\1", path)
+        try:
+            super().__init__(spark.read.parquet(literal if "://" in path else f"file://{literal}"))
+        except Exception as error:
+            raise LiftwoodError(f"Spark cannot read {path} as Parquet: {_gist(error)}") from error
+
+
+@dataclass(frozen=True)
+class _ReadFile:
+    path: Path
+    options: FileOptions
+    types: ColumnTypes
+    columns: list[str]
+
+    def __call__(self, trigger: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+        for _ in trigger:
+            table = PathTable(self.path, self.options)
+            table.expect_types(self.types)
+            yield from table.batches(self.columns)
+
+
+class FileInOneTask(ClusterTable):
+    """Spark's readers type cells by other rules, and would give another model. So a task runs Liftwood's."""
+
+    needs_types = True
+
+    def __init__(self, spark: Any, local: PathTable, options: FileOptions) -> None:
+        super().__init__(spark)
+        self.local = local
+        self.names = local.names
+        self._options = options
+        self._types: ColumnTypes = {}
+
+    def expect_names(self, names: Iterable[str]) -> None:
+        self.local.expect_names(names)
+        self.names = self.local.names
+
+    def expect_types(self, types: ColumnTypes) -> None:
+        self.local.expect_types(types)
+        self.names, self._types = self.local.names, types
+
+    def holds_text(self, column: str) -> bool:
+        return self.local.holds_text(column)
+
+    def source(self, columns: list[str]) -> Stage:
+        read = _ReadFile(real_path(self.local.path), self._options, self._types, columns)
+        return Stage(self.spark.range(1, numPartitions=1), (read,))
+
+
+def _address(path: PathLike) -> str:
+    """A `Path` has made s3://bucket into s3:/bucket."""
+    text, schemes = re.subn(r"^([a-z][a-z0-9+]+):/+", r"\1://", str(path))
+    return text.replace("file://", "/", 1) if schemes else str(real_path(text))
+
+
+def open_on_spark(path: PathLike, options: FileOptions, master: str | None, remote: str | None) -> Table:
+    address = _address(path)
+    if Path(address).exists():
+        local = PathTable(address, options)
+        if local.file.source.format is not Format.PARQUET or options != FileOptions():
+            return FileInOneTask(start_session(master, remote), local, options)
+    elif options != FileOptions():
+        raise LiftwoodError(f"{address} is not on this machine, so it is read as Parquet, with no options.")
+    return ParquetTable(start_session(master, remote), address)
+
+
+def score_file(model: Model, table: Table, output: PathLike, *, prefix: str = "") -> dict[str, Any]:
+    """Parquet becomes a folder of Parquet. Any other file has one reader, so this process scores it."""
+    if isinstance(table, FileInOneTask):
+        return file_scoring.score_file(model, table.local, output, prefix=prefix)
+    assert isinstance(table, ParquetTable)
+    if Path(output).suffix.lower() not in ("", ".parquet", ".pq"):
+        raise LiftwoodError(f"On Spark the output is a folder of Parquet files, so it cannot be {output}.")
+    return score_parquet(model, table.path, _address(output), prefix=prefix, spark=table.spark)

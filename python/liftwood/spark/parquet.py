@@ -1,0 +1,103 @@
+"""Parquet to Parquet. Tasks read and write their own row groups, so no row passes through the JVM."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from liftwood.errors import LiftwoodError
+from liftwood.files.atomic import PathLike
+from liftwood.model import Model
+from liftwood.scoring import BatchScorer
+from liftwood.spark import storage
+from liftwood.spark.parquet_parts import Part, score_part
+from liftwood.spark.scoring import columns_to_score
+from liftwood.spark.session import task_threads, tasks_at_once
+from liftwood.spark.shipping import ShippedModel, ship
+
+_LEAST_PART_BYTES = 4 << 20
+_MOST_PART_BYTES = 256 << 20
+_TASKS_PER_CORE = 4
+
+
+@dataclass(frozen=True)
+class _Work:
+    model: ShippedModel
+    prefix: str
+    parts: list[Part]
+    source_files: Any
+    output_files: Any
+    attempts: str
+
+    def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for number in batch[0].to_pylist():
+                report = json.dumps(self._attempt(self.parts[number]))
+                yield pa.RecordBatch.from_pydict({"part": [number], "report": [report]})
+
+    def _attempt(self, part: Part) -> dict[str, Any]:
+        """Bad input is reported, not raised, since Spark would only try it again."""
+        model = self.model.open()
+        scorer = BatchScorer(model, prefix=self.prefix, threads=task_threads())
+        texts = list(model.column_types.get("texts", ()))
+        name = uuid4().hex
+        try:
+            with self.output_files.open_output_stream(f"{self.attempts}/{name}") as sink:
+                score_part(self.source_files, part, sink, scorer, columns_to_score(model), texts)
+        except (LiftwoodError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            return {"error": f"{part.path}: {error}"}
+        return {"file": name, "recommended": scorer.recommended.tolist(), "new": [*scorer.new_categories.items()]}
+
+
+def _parts(found: list[Any], root: str, tasks: int) -> list[Part]:
+    part_bytes = min(max(sum(info.size for info in found) // tasks, _LEAST_PART_BYTES), _MOST_PART_BYTES)
+    parts = []
+    for info in found:
+        folder = "." if info.path == root else str(PurePosixPath(info.path).parent.relative_to(root))
+        shares = max(1, round(info.size / part_bytes))
+        parts += [Part(info.path, folder, share, shares) for share in range(shares)]
+    return parts
+
+
+def score_parquet(
+    model: Model, source: PathLike, output: PathLike, *, prefix: str = "", spark: Any = None
+) -> dict[str, Any]:
+    """Writes a new folder with the rows of a Parquet file or folder and their scores, and returns a summary.
+
+    The driver and the executors must all reach both paths.
+    """
+    spark = spark or SparkSession.active()
+    try:
+        return _score(model, source, output, prefix, spark)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise LiftwoodError(f"Cannot score {source} into {output}: {error}") from error
+
+
+def _score(model: Model, source: PathLike, output: PathLike, prefix: str, spark: Any) -> dict[str, Any]:
+    (source_files, root), (output_files, target) = storage.locate(source), storage.locate(output)
+    if source_files.equals(output_files) and PurePosixPath(target).is_relative_to(root):
+        raise LiftwoodError(f"The output {output} lies in the input {source}. Name another.")
+    cores = tasks_at_once(spark)
+    parts = _parts(storage.data_files(source_files, root), root, cores)
+    with storage.staged(output_files, target) as staging:
+        work = _Work(ship(model, spark), prefix, parts, source_files, output_files, staging.attempts)
+        numbers = spark.range(len(parts), numPartitions=min(len(parts), _TASKS_PER_CORE * cores))
+        rows = sorted(numbers.mapInArrow(work.run, "part long, report string").collect())
+        reports = [json.loads(report) for _, report in rows]
+        for report in reports:
+            if "error" in report:
+                raise LiftwoodError(report["error"])
+        staging.commit(
+            (report["file"], f"{part.folder}/part-{number:05}.parquet")
+            for number, (part, report) in enumerate(zip(parts, reports, strict=True))
+        )
+    model.warn_of_new_categories(sum((Counter(dict(report["new"])) for report in reports), Counter[int]()))
+    counts = [sum(arm) for arm in zip(*(report["recommended"] for report in reports), strict=True)]
+    recommended = [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)]
+    return {"output": str(output), "signature": model.signature, "rows": sum(counts), "recommended": recommended}

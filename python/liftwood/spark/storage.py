@@ -1,0 +1,82 @@
+"""Files on any storage that PyArrow reaches, and a folder of results that appears whole or not at all."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from typing import Any
+from uuid import uuid4
+
+from pyarrow import fs
+
+from liftwood.errors import LiftwoodError
+from liftwood.files.atomic import PathLike, real_path
+
+_RENAME_FOLDERS = ("local", "hdfs")
+_TABLE_LOGS = ("_delta_log", ".hoodie", "_spark_metadata")
+
+
+def locate(path: PathLike) -> tuple[Any, str]:
+    """A file system, and the path on it."""
+    text = str(path)
+    if "://" not in text:
+        return fs.LocalFileSystem(), str(real_path(text))
+    # Hadoop has its own name for S3.
+    files, found = fs.FileSystem.from_uri(text.replace("s3a://", "s3://", 1))
+    return files, found.rstrip("/")
+
+
+def data_files(files: Any, root: str) -> list[Any]:
+    """The file itself, or those in the folder that Spark would read."""
+    info = files.get_file_info(root)
+    if info.type == fs.FileType.NotFound:
+        raise LiftwoodError(f"{root} does not exist.")
+    if info.is_file:
+        return [info]
+    found = []
+    for info in files.get_file_info(fs.FileSelector(root, recursive=True)):
+        parts = PurePosixPath(info.path).relative_to(root).parts
+        if parts[0] in _TABLE_LOGS:
+            raise LiftwoodError(
+                f"{root} is a table with a log, whose files may hold old rows too. Read it with Spark and "
+                "use transform."
+            )
+        if info.is_file and not any(part[0] == "." or (part[0] == "_" and "=" not in part) for part in parts):
+            found.append(info)
+    if not found:
+        raise LiftwoodError(f"The folder {root} holds no data files.")
+    return sorted(found, key=lambda info: info.path)
+
+
+class Staging:
+    """Each attempt at a task writes a file of its own into `attempts`. Only those that Spark accepted stay."""
+
+    def __init__(self, files: Any, target: str) -> None:
+        self._files = files
+        self._target = PurePosixPath(target)
+        self.root = self._target.with_name(f".{uuid4().hex}.part")
+        self.attempts = str(self.root / "attempts")
+
+    def commit(self, names: Iterable[tuple[str, str]]) -> None:
+        """Takes each accepted file's name among the attempts, and its path in the result."""
+        files = self._files
+        # An object store cannot rename a folder, so there the marker is what says that it is whole.
+        folder = self.root / "whole" if files.type_name in _RENAME_FOLDERS else self._target
+        for attempt, path in names:
+            files.create_dir(str((folder / path).parent))
+            files.move(f"{self.attempts}/{attempt}", str(folder / path))
+        files.open_output_stream(str(folder / "_SUCCESS")).close()
+        if folder != self._target:
+            files.move(str(folder), str(self._target))
+
+
+@contextmanager
+def staged(files: Any, target: str) -> Iterator[Staging]:
+    if files.get_file_info(target).type != fs.FileType.NotFound:
+        raise LiftwoodError(f"The output {target} already exists. Remove it, or name another.")
+    staging = Staging(files, target)
+    try:
+        files.create_dir(staging.attempts)
+        yield staging
+    finally:
+        with suppress(OSError):
+            files.delete_dir(str(staging.root))

@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from pyspark.sql import functions as sql
+from spark_support import CAMPAIGN, FEATURES, rows_of
+from typer.testing import CliRunner
+
+import liftwood as lw
+from liftwood.cli import app
+from liftwood.spark import parquet, score_parquet
+
+TRAINING = "--treatment offer --outcome bought --method tree --json --control".split()
+TRAINING += ["no offer", "--features", ",".join(FEATURES)]
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    return json.loads(result.stdout)
+
+
+def test_row_groups_are_shared_out_and_each_scored_once(spark, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_MOST_PART_BYTES", 10_000)
+    pq.write_table(CAMPAIGN, tmp_path / "in.parquet", row_group_size=700)
+    summary = score_parquet(model, tmp_path / "in.parquet", tmp_path / "out", spark=spark)
+    assert pq.read_table(tmp_path / "out") == model.transform(CAMPAIGN)
+    assert len(list((tmp_path / "out").glob("part-*"))) > 2
+    assert summary["rows"] == len(CAMPAIGN)
+
+
+def test_spark_reads_back_its_own_partitioned_table_with_scores(spark, campaign, model, tmp_path):
+    when = sql.expr("timestamp_micros(1699162200000001 + customer)")
+    frame = campaign.where("customer < 200").select("*", when.alias("at"), sql.array(when).alias("times"))
+    frame.write.partitionBy("channel").parquet(str(tmp_path / "in"))
+    score_parquet(model, tmp_path / "in", tmp_path / "out")
+    expected = model.transform(spark.read.parquet(str(tmp_path / "in")))
+    found = spark.read.parquet(str(tmp_path / "out")).select(expected.columns)
+    assert found.dtypes == expected.dtypes
+    assert rows_of(found) == rows_of(expected)
+
+
+def test_a_task_that_fails_after_writing_leaves_no_extra_rows(spark, model, campaign_path, tmp_path, monkeypatch):
+    marker = tmp_path / "failed"
+
+    class FailingOnce(parquet._Work):
+        def run(self, batches):
+            from pyspark import TaskContext
+
+            yield from super().run(batches)
+            if TaskContext.get().attemptNumber() == 0:
+                marker.touch()
+                raise RuntimeError("a planned failure")
+
+    monkeypatch.setattr(parquet, "_Work", FailingOnce)
+    score_parquet(model, campaign_path, tmp_path / "out", spark=spark)
+    assert pq.read_table(tmp_path / "out") == model.transform(CAMPAIGN)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["failed", "out"]
+
+
+def test_a_bad_part_leaves_no_output(spark, model, tmp_path):
+    (tmp_path / "in").mkdir()
+    pq.write_table(CAMPAIGN, tmp_path / "in" / "good.parquet")
+    pq.write_table(CAMPAIGN.drop_columns("age"), tmp_path / "in" / "poor.parquet")
+    for output, message in [("out", r'poor\.parquet.*no column "age"'), ("in/out", "lies in"), (".", "exists")]:
+        with pytest.raises(lw.LiftwoodError, match=message):
+            score_parquet(model, tmp_path / "in", tmp_path / output, spark=spark)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_commands_with_a_master_give_the_local_results(spark, campaign_path, tmp_path):
+    master = "--master", spark.sparkContext.master
+    ages = pa.array(["NA" if age is None else str(age) for age in CAMPAIGN["age"].to_pylist()])
+    pyarrow.csv.write_csv(CAMPAIGN.drop_columns("age").append_column("age", ages), tmp_path / "in.csv")
+    local = run("train", campaign_path, *TRAINING, "-o", tmp_path / "m.lw")
+    assert run("train", tmp_path / "in.csv", *TRAINING, "-o", tmp_path / "csv.lw", *master) == local
+
+    scoring = "score", tmp_path / "m.lw", campaign_path, "--json", "-o"
+    spread, alone = run(*scoring, tmp_path / "out", *master), run(*scoring, tmp_path / "out.parquet")
+    assert spread["recommended"] == alone["recommended"]
+    assert pq.read_table(tmp_path / "out") == pq.read_table(tmp_path / "out.parquet")
+
+
+def test_the_command_trains_over_connect(connect_address, campaign_path, tmp_path):
+    arguments = ["train", campaign_path, *TRAINING, "-o", tmp_path / "m.lw"]
+    printed = subprocess.check_output([sys.executable, "-m", "liftwood", *arguments, "--remote", connect_address])
+    assert json.loads(printed) == run(*arguments)
