@@ -34,7 +34,8 @@ _HELP_BY_NAME = {
 
 
 def _option(name: str, kind: Any, help: str, *, required: bool = False) -> inspect.Parameter:
-    annotation = Annotated[kind if required else kind | None, typer.Option(help=help, show_default=False)]
+    kind = kind if required else kind | None
+    annotation: Any = Annotated[kind, typer.Option(help=help, show_default=False)]
     default = inspect.Parameter.empty if required else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

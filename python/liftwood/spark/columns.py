@@ -28,7 +28,12 @@ _ARROW_TYPES = {
     "daytimeinterval": pa.duration("us"),
     "time": pa.time64("ns"),
 }
-_SPARK_TYPES = {pa.string(): types.StringType(), pa.int64(): types.LongType(), pa.float64(): types.DoubleType()}
+_SPARK_TYPES = {
+    pa.string(): types.StringType(),
+    pa.int32(): types.IntegerType(),
+    pa.int64(): types.LongType(),
+    pa.float64(): types.DoubleType(),
+}
 
 
 def arrow_type(kind: types.DataType) -> Any:
@@ -42,7 +47,7 @@ def readable_type(name: str, kind: types.DataType) -> Any:
     found = arrow_type(kind)
     if found is None:
         raise LiftwoodError(
-            f'Column "{name}" has the type {kind.simpleString()}, which is neither a number, a date nor text. '
+            f'Column "{name}" has the type {kind.simpleString()}, which is no number, date or text. '
             "Convert it, or leave it out."
         )
     return found
@@ -53,7 +58,7 @@ def is_text(kind: Any) -> bool:
 
 
 def spark_fields(schema: pa.Schema) -> list[types.StructField]:
-    """For the columns that scoring adds."""
+    """For the columns that Liftwood adds."""
     return [types.StructField(field.name, _SPARK_TYPES[field.type]) for field in schema]
 
 

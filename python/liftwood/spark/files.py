@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from liftwood import file_scoring
 from liftwood.errors import LiftwoodError
@@ -15,6 +16,7 @@ from liftwood.files import FileOptions
 from liftwood.files.atomic import PathLike, real_path
 from liftwood.files.formats import Format
 from liftwood.model import Model
+from liftwood.spark.columns import numbered
 from liftwood.spark.jobs import Stage
 from liftwood.spark.parquet import score_parquet
 from liftwood.spark.table import ClusterTable, SparkTable
@@ -89,6 +91,30 @@ class FileInOneTask(ClusterTable):
     def source(self, columns: list[str]) -> Stage:
         read = _ReadFile(real_path(self.local.path), self._options, self._types, columns)
         return Stage(self.spark.range(1, numPartitions=1), (read,))
+
+    def as_spark_table(self) -> SparkTable:
+        """Of the columns whose types have been settled."""
+        names = self.local.typed.schema.names
+        held = pa.schema(zip(numbered(len(names)), map(_held_as, self.local.typed.schema.types), strict=True))
+        stage = self.source(names)
+        (read,) = stage.steps
+
+        def cast(trigger: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+            return (pa.RecordBatch.from_arrays(batch.columns, schema=held) for batch in read(trigger))
+
+        frame = stage.frame.mapInArrow(cast, from_arrow_schema(held, prefer_timestamp_ntz=True))
+        return SparkTable(frame.repartition(self.capacity[0]).toDF(*names))
+
+
+def _held_as(kind: Any) -> Any:
+    """A type that Spark has, for the same values."""
+    if pa.types.is_dictionary(kind):
+        return _held_as(kind.value_type)
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us")
+    if pa.types.is_integer(kind):
+        return pa.int64()
+    return pa.string() if kind in (pa.large_string(), pa.null()) else kind
 
 
 def _address(path: PathLike) -> str:

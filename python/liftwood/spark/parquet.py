@@ -52,7 +52,11 @@ class _Work:
                 score_part(self.source_files, part, sink, scorer, columns_to_score(model), texts)
         except (LiftwoodError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             return {"error": f"{part.path}: {error}"}
-        return {"file": name, "recommended": scorer.recommended.tolist(), "new": [*scorer.new_categories.items()]}
+        return {
+            "file": name,
+            "recommended": scorer.recommended.tolist(),
+            "new": [*scorer.new_categories.items()],
+        }
 
 
 def _parts(found: list[Any], root: str, tasks: int) -> list[Part]:
@@ -100,4 +104,9 @@ def _score(model: Model, source: PathLike, output: PathLike, prefix: str, spark:
     model.warn_of_new_categories(sum((Counter(dict(report["new"])) for report in reports), Counter[int]()))
     counts = [sum(arm) for arm in zip(*(report["recommended"] for report in reports), strict=True)]
     recommended = [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)]
-    return {"output": str(output), "signature": model.signature, "rows": sum(counts), "recommended": recommended}
+    return {
+        "output": str(output),
+        "signature": model.signature,
+        "rows": sum(counts),
+        "recommended": recommended,
+    }

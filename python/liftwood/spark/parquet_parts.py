@@ -96,6 +96,10 @@ def score_part(
         repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
         with pq.ParquetWriter(sink, schema, use_dictionary=repeating) as writer:
             for batch in file.iter_batches(rows, groups, use_threads=False) if groups else ():
-                inputs = [pa.repeat(constants[n], len(batch)) if n in constants else batch[n] for n in columns]
+                inputs = [
+                    pa.repeat(constants[n], len(batch)) if n in constants else batch[n] for n in columns
+                ]
                 scores = scorer.score(pa.RecordBatch.from_arrays(inputs, columns))
-                writer.write_batch(pa.RecordBatch.from_arrays([*batch.columns, *scores.columns], schema=schema))
+                writer.write_batch(
+                    pa.RecordBatch.from_arrays([*batch.columns, *scores.columns], schema=schema)
+                )

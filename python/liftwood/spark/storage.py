@@ -48,7 +48,7 @@ def data_files(files: Any, root: str) -> list[Any]:
 
 
 class Staging:
-    """Each attempt at a task writes a file of its own into `attempts`. Only those that Spark accepted stay."""
+    """Each attempt at a task writes its own file into `attempts`. Only those that Spark accepted stay."""
 
     def __init__(self, files: Any, target: str) -> None:
         self._files = files

@@ -1,5 +1,6 @@
 """A Spark DataFrame as a table that the core can run jobs on."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -30,9 +31,13 @@ class ClusterTable(Table):
     def _jobs(self) -> Jobs:
         return Jobs(self.source, self.capacity[0])
 
+    @abstractmethod
     def source(self, columns: list[str]) -> Stage:
         """A stage that gives batches of these columns."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def as_spark_table(self) -> "SparkTable":
+        """The same rows in a DataFrame."""
 
     def collect(self, job: _core.Job) -> list[tuple[int, bytes]]:
         return self._jobs.collect(job)
@@ -58,6 +63,9 @@ class SparkTable(ClusterTable):
         self.frame = frame
         self.fields = frame.schema.fields
         self.names = [field.name for field in self.fields] if names is None else list(names)
+
+    def as_spark_table(self) -> "SparkTable":
+        return self
 
     def arrow_types(self, columns: Sequence[str]) -> list[Any]:
         """Refuses a column that is absent, or of a type that cannot be read."""

@@ -5,10 +5,9 @@ import socket
 import sys
 from pathlib import Path
 
+import liftwood as lw
 import pytest
 from spark_support import CAMPAIGN, FOREST, frame_of
-
-import liftwood as lw
 
 # The JVMs live for minutes, too briefly for the optimizing compiler to pay.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"

@@ -1,7 +1,6 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
 from liftwood.simulation import simulate_campaign
 
 _SIMULATED = simulate_campaign(3000, seed=1).table

@@ -2,19 +2,18 @@ import json
 import subprocess
 import sys
 
+import liftwood as lw
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from liftwood.cli import app
+from liftwood.spark import parquet, score_parquet
 from pyspark.sql import functions as sql
 from spark_support import CAMPAIGN, FEATURES, rows_of
 from typer.testing import CliRunner
 
-import liftwood as lw
-from liftwood.cli import app
-from liftwood.spark import parquet, score_parquet
-
-TRAINING = "--treatment offer --outcome bought --method tree --json --control".split()
+TRAINING = ["--treatment", "offer", "--outcome", "bought", "--method", "tree", "--json", "--control"]
 TRAINING += ["no offer", "--features", ",".join(FEATURES)]
 
 
@@ -43,7 +42,9 @@ def test_spark_reads_back_its_own_partitioned_table_with_scores(spark, campaign,
     assert rows_of(found) == rows_of(expected)
 
 
-def test_a_task_that_fails_after_writing_leaves_no_extra_rows(spark, model, campaign_path, tmp_path, monkeypatch):
+def test_a_task_that_fails_after_writing_leaves_no_extra_rows(
+    spark, model, campaign_path, tmp_path, monkeypatch
+):
     marker = tmp_path / "failed"
 
     class FailingOnce(parquet._Work):
@@ -65,7 +66,11 @@ def test_a_bad_part_leaves_no_output(spark, model, tmp_path):
     (tmp_path / "in").mkdir()
     pq.write_table(CAMPAIGN, tmp_path / "in" / "good.parquet")
     pq.write_table(CAMPAIGN.drop_columns("age"), tmp_path / "in" / "poor.parquet")
-    for output, message in [("out", r'poor\.parquet.*no column "age"'), ("in/out", "lies in"), (".", "exists")]:
+    for output, message in [
+        ("out", r'poor\.parquet.*no column "age"'),
+        ("in/out", "lies in"),
+        (".", "exists"),
+    ]:
         with pytest.raises(lw.LiftwoodError, match=message):
             score_parquet(model, tmp_path / "in", tmp_path / output, spark=spark)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
@@ -86,5 +91,7 @@ def test_commands_with_a_master_give_the_local_results(spark, campaign_path, tmp
 
 def test_the_command_trains_over_connect(connect_address, campaign_path, tmp_path):
     arguments = ["train", campaign_path, *TRAINING, "-o", tmp_path / "m.lw"]
-    printed = subprocess.check_output([sys.executable, "-m", "liftwood", *arguments, "--remote", connect_address])
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "liftwood", *arguments, "--remote", connect_address]
+    )
     assert json.loads(printed) == run(*arguments)

@@ -1,12 +1,11 @@
+import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
-from pyspark.sql import functions as sql
-from spark_support import CAMPAIGN, FOREST, failing_once, rows_of
-
-import liftwood as lw
 from liftwood.spark import diagnose
 from liftwood.spark.shipping import ship
+from pyspark.sql import functions as sql
+from spark_support import CAMPAIGN, FOREST, failing_once, rows_of
 
 BACKENDS = ["arrow", "pandas", "udf"]
 
@@ -133,7 +132,9 @@ def test_diagnostics_count_each_row_once_under_retries(campaign, model, tmp_path
         found = diagnose(model, failing_once(frame, tmp_path / "failed"))
     assert (tmp_path / "failed").exists()
     assert (found.rows, found.new_categories) == (len(CAMPAIGN), {"channel": 12})
-    assert found.missing_rates == dict.fromkeys(model.features, 0) | {"age": CAMPAIGN["age"].null_count / 3200}
+    assert found.missing_rates == dict.fromkeys(model.features, 0) | {
+        "age": CAMPAIGN["age"].null_count / 3200
+    }
     assert list(found.recommended) == model.arms
 
 

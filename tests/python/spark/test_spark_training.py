@@ -2,15 +2,14 @@ import os
 import signal
 import subprocess
 
+import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
+from liftwood.spark import SparkTable, messages
 from pyspark.errors import AnalysisException
 from pyspark.sql import functions as sql
 from spark_support import CAMPAIGN, FEATURES, FOREST, ROLES, cached_datasets, failing_once
-
-import liftwood as lw
-from liftwood.spark import SparkTable, messages
 
 # Too little for a task to hold the table, so that trees grow a level at a time.
 SMALL_TASKS = "spark.liftwood.taskBytes", "24k"
@@ -21,7 +20,9 @@ PERTURBATIONS = {
     "single-arm and empty partitions": lambda frame: frame.repartition(4, "offer"),
     "sorted by outcome": lambda frame: frame.orderBy("bought", "age"),
     "shuffled": lambda frame: frame.repartition(3).sortWithinPartitions(sql.xxhash64("customer")),
-    "ranges, columns reversed": lambda frame: frame.repartitionByRange(3, "orders").select(frame.columns[::-1]),
+    "ranges, columns reversed": lambda frame: frame.repartitionByRange(3, "orders").select(
+        frame.columns[::-1]
+    ),
 }
 
 
@@ -63,7 +64,9 @@ def test_connect_gives_the_local_model_and_split(spark, connect, campaign_path, 
     frame = connect.read.parquet(str(campaign_path))
     assert SparkTable(frame).capacity[0] == 2
     assert lw.train(frame, **FOREST).signature == model.signature
-    assert lw.best_split(frame, **ROLES, features=FEATURES) == lw.best_split(CAMPAIGN, **ROLES, features=FEATURES)
+    assert lw.best_split(frame, **ROLES, features=FEATURES) == lw.best_split(
+        CAMPAIGN, **ROLES, features=FEATURES
+    )
     assert cached_datasets(spark) == 0
 
 
@@ -161,7 +164,9 @@ def test_messages_survive_any_cut(rows_per_batch):
     random = np.random.default_rng(0)
     sizes = [1, 16383, 16384, 16385, 5 << 20, 9, 40000]
     sent = [(key - 2, random.bytes(size)) for key, size in enumerate(sizes)]
-    batches = pa.Table.from_batches(messages.to_batches(sent, 3, 2)).combine_chunks().to_batches(rows_per_batch)
+    batches = (
+        pa.Table.from_batches(messages.to_batches(sent, 3, 2)).combine_chunks().to_batches(rows_per_batch)
+    )
     assert [(key, bytes(message)) for key, message in messages.from_batches(batches)] == sent
 
 
