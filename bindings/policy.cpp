@@ -1,5 +1,10 @@
 #include "api/open_model.hpp"
+#include "api/policy_request.hpp"
 #include "common.hpp"
+#include "decide/policy/budget.hpp"
+#include "decide/policy/campaign.hpp"
+#include "decide/policy/drift.hpp"
+#include "decide/policy/policy_tree.hpp"
 
 namespace liftwood::python {
 namespace {
@@ -15,6 +20,59 @@ NewCategories decide(const OpenModel& model, nb::handle batch, const Array<uint8
   return model.scorer().transform(held.batch(), runtime, recommended.data(), columns.data());
 }
 
+/// The model, and of the table: the rows by arm, the spend and the new categories.
+nb::tuple fit(const OpenModel& model, nb::handle table, size_t threads, nb::handle progress) {
+  FittedPolicy fitted;
+  with_engine(table, threads, progress, [&](Engine& engine) { fitted = fit_policy(engine, model.model()); });
+  return nb::make_tuple(std::make_unique<OpenModel>(std::move(fitted.model)), fitted.rows, fitted.spend,
+                        fitted.new_categories);
+}
+
+std::unique_ptr<OpenModel> learn_rules(nb::handle table, std::string_view options, size_t threads,
+                                       nb::handle progress, nb::handle announce) {
+  std::unique_ptr<OpenModel> model;
+  with_engine(table, threads, progress, [&](Engine& engine) {
+    model = std::make_unique<OpenModel>(policy_tree(engine, options, [&](double seconds) {
+      const nb::gil_scoped_acquire held;
+      announce(seconds);
+    }));
+  });
+  return model;
+}
+
+/// For each leaf: its arm and outcomes, and the held-out rows, effects and standard errors.
+std::vector<nb::tuple> leaves(const OpenModel& model) {
+  std::vector<nb::tuple> rows;
+  for (const auto& [arm, outcomes, evidence] : leaf_decisions(model.model()))
+    rows.push_back(nb::make_tuple(arm, outcomes, evidence.rows, evidence.effects, evidence.standard_errors));
+  return rows;
+}
+
+void assign(const Campaign& self, nb::handle ids, const std::string& name,
+            const Array<const uint8_t>& recommended, const Array<uint8_t>& assigned,
+            const Array<double>& chances) {
+  const HeldBatch held(ids, {&name, 1});
+  const size_t rows = held.batch().rows;
+  LIFTWOOD_ASSERT(recommended.size() == rows && assigned.size() == rows && chances.size() == rows);
+  const nb::gil_scoped_release released;
+  self.assign(held.batch().columns[0], {recommended.data(), rows}, assigned.data(), chances.data());
+}
+
+void count_drift(DriftCounter& self, nb::handle batch, const std::vector<std::string>& names,
+                 size_t threads) {
+  const HeldBatch held(batch, names);
+  Runtime runtime(threads);
+  const nb::gil_scoped_release released;
+  self.add(held.batch(), runtime);
+}
+
+std::vector<nb::tuple> drifted(const DriftCounter& self) {
+  std::vector<nb::tuple> rows;
+  for (const auto& [feature, index, group, then, now] : self.drifted())
+    rows.push_back(nb::make_tuple(feature, index, text_of(group), then, now));
+  return rows;
+}
+
 }  // namespace
 
 void bind_policy(nb::module_& module) {
@@ -23,6 +81,34 @@ void bind_policy(nb::module_& module) {
              "threads"_a);
   module.def("deciding_columns", [](const OpenModel& model) { return deciding_columns(model.model()); });
   module.def("tie_id", [](const OpenModel& model) { return model.model().policy.tie_id; });
+  module.def("policy_json", [](const OpenModel& model) { return policy_json(model.model()); });
+  module.def("with_terms", [](const OpenModel& model, std::string_view options) {
+    return std::make_unique<OpenModel>(with_terms(model.model(), options));
+  });
+  module.def("fit_policy", fit, "model"_a, "table"_a, "threads"_a, "progress"_a.none());
+  module.def("policy_tree_parameter_names", policy_tree_parameter_names);
+  module.def("policy_tree_parameters", policy_tree_parameters);
+  module.def("policy_tree", learn_rules, "table"_a, "options"_a, "threads"_a, "progress"_a.none(),
+             "announce"_a);
+  module.def("leaf_decisions", leaves);
+  module.def("missing_in_training", [](const OpenModel& model, size_t feature) {
+    const auto& rows = model.model().rows_by_bin;
+    return rows.empty() || rows.at(feature)[0] > 0;
+  });
+  nb::class_<Campaign>(module, "Campaign")
+      .def(nb::init<size_t, double, double, uint64_t>())
+      .def("assign", assign, "ids"_a, "name"_a, "recommended"_a, "assigned"_a.noconvert(),
+           "chances"_a.noconvert());
+  nb::class_<DriftCounter>(module, "DriftCounter")
+      .def(
+          "__init__",
+          [](DriftCounter* self, const OpenModel& model) { new (self) DriftCounter(model.model()); },
+          nb::keep_alive<1, 2>())
+      .def("add", count_drift)
+      .def("counts", &DriftCounter::counts)
+      .def("add_counts",
+           [](DriftCounter& self, const std::vector<uint64_t>& counts) { self.add_counts(counts); })
+      .def("drifted", drifted);
 }
 
 }  // namespace liftwood::python

@@ -1,16 +1,17 @@
 """Scoring from a file to a file, in constant memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from liftwood import _core
 from liftwood.files import write_table
 from liftwood.model import Model
 from liftwood.parameters import thread_count
 from liftwood.progress import Reporter, reporting
-from liftwood.scoring import BatchScorer
+from liftwood.scoring import BatchScorer, Campaign
 from liftwood.tables.file import PathTable
 
 
@@ -20,11 +21,13 @@ def score_file(
     output: str | os.PathLike[str],
     *,
     prefix: str = "",
+    campaign: Campaign | None = None,
     n_jobs: int | None = None,
     progress: bool | Reporter | None = None,
 ) -> dict[str, Any]:
     """Writes the table's rows as they were, with their scores, and returns what was recommended."""
-    scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs))
+    scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs), campaign=campaign)
+    scorer.drift = _core.DriftCounter(model.core)
     scorer.refuse_clash(table.file.names)
     table.output = output
     table.expect_types(scorer.column_types)
@@ -41,10 +44,29 @@ def score_file(
     with reporting(progress) as reporter:
         write_table(output, batches(reporter), schema, source=table.file)
     model.warn_of_new_categories(scorer.new_categories)
-    counts = scorer.recommended.tolist()
+    assigned = scorer.assigned.tolist() if campaign else None
+    return scoring_summary(model, output, scorer.recommended.tolist(), assigned, scorer.drift)
+
+
+def scoring_summary(
+    model: Model,
+    output: str | os.PathLike[str],
+    recommended: Sequence[int],
+    assigned: Sequence[int] | None,
+    drift: _core.DriftCounter,
+) -> dict[str, Any]:
+    """The rows by arm, and the features that have drifted from training."""
+
+    def by_arm(counts: Sequence[int]) -> list[dict[str, Any]]:
+        return [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)]
+
+    keys = ("feature", "stability_index", "group", "share_in_training", "share_now")
+    features = model.features
     return {
         "output": str(output),
         "signature": model.signature,
-        "rows": sum(counts),
-        "recommended": [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)],
+        "rows": sum(recommended),
+        "recommended": by_arm(recommended),
+        **({} if assigned is None else {"assigned": by_arm(assigned)}),
+        "drift": [dict(zip(keys, (features[index], *rest), strict=True)) for index, *rest in drift.drifted()],
     }

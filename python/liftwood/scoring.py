@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,35 +28,68 @@ def arm_suffixes(arms: Sequence[Any]) -> list[str]:
     return suffixes
 
 
-class BatchScorer:
-    """Turns batches of `columns` into batches of scores, and counts new categories."""
+def deciding_types(model: Model, id: str | None = None) -> ColumnTypes:
+    """How a text file's cells are typed for the features, the policy's cost and id columns, and `id`."""
+    types = {kind: list(names) for kind, names in model.column_types.items()}
+    deciding, ids = _core.deciding_columns(model.core), (_core.tie_id(model.core), id)
+    columns = deciding if id is None or id in deciding else [*deciding, id]
+    for name in columns[len(types["columns"]) :]:
+        types.setdefault("ids" if name in ids else "numbers", []).append(name)
+    return {**types, "columns": columns}
 
-    def __init__(self, model: Model, *, prefix: str = "", threads: int = 0) -> None:
+
+@dataclass(frozen=True)
+class Campaign:
+    """Chance in who gets what, drawn by hashing each row's id, so that the results are an experiment."""
+
+    id: str
+    holdback: float = 0.0
+    """The share that gets the control, whatever is recommended."""
+    explore: float = 0.0
+    """The share that gets any arm at random."""
+    random_state: int | None = None
+    """By default it comes from the model, so that a new model does not hold back the same people again."""
+
+    def draws_for(self, model: Model) -> _core.Campaign:
+        seed = int(model.signature[:16], 16) if self.random_state is None else self.random_state
+        if not 0 <= seed < 1 << 64:
+            raise LiftwoodError(f"random_state must be from 0 to 2^64 - 1, not {seed}.")
+        return _core.Campaign(len(model.arms), self.holdback, self.explore, seed)
+
+
+class BatchScorer:
+    """Turns batches of `columns` into batches of scores, and counts new categories.
+
+    With a `campaign`, batches are Arrow's, and gain the columns `assigned` and `propensity`.
+    """
+
+    def __init__(
+        self, model: Model, *, prefix: str = "", threads: int = 0, campaign: Campaign | None = None
+    ) -> None:
         self._model = model
         self._threads = threads
         self._labels = pa.array(model.arms)
+        self._campaign = campaign and (campaign.id, campaign.draws_for(model))
         self.columns = _core.deciding_columns(model.core)
-        """The features, then any cost and id columns of the model's policy."""
+        """The features, then any cost and id columns."""
         suffixes = arm_suffixes(model.arms)
         numbers = [*(f"outcome_{arm}" for arm in suffixes), *(f"effect_{arm}" for arm in suffixes[1:])]
-        self.schema = pa.schema(
-            [
-                (f"{prefix}recommended", self._labels.type),
-                *((prefix + name, pa.float64()) for name in numbers),
-            ]
-        )
+        fields = [("recommended", self._labels.type), *((name, pa.float64()) for name in numbers)]
+        if campaign:
+            self.columns += [campaign.id] * (campaign.id not in self.columns)
+            fields += [("assigned", self._labels.type), ("propensity", pa.float64())]
+        self.schema = pa.schema([(prefix + name, kind) for name, kind in fields])
         self.new_categories: Counter[int] = Counter()
         self.recommended = np.zeros(len(suffixes), np.int64)
         """Rows so far, by arm."""
+        self.assigned = np.zeros(len(suffixes), np.int64)
+        self.drift: _core.DriftCounter | None = None
+        """Counts the features' values, once it is set."""
 
     @property
     def column_types(self) -> ColumnTypes:
         """How a text file's cells are typed for `columns`."""
-        types = {kind: list(names) for kind, names in self._model.column_types.items()}
-        tie_id = _core.tie_id(self._model.core)
-        for name in self.columns[len(types["columns"]) :]:
-            types.setdefault("ids" if name == tie_id else "numbers", []).append(name)
-        return {**types, "columns": self.columns}
+        return deciding_types(self._model, self._campaign[0] if self._campaign else None)
 
     def refuse_clash(self, existing: Iterable[str], *, ignore_case: bool = False) -> None:
         fold = str.lower if ignore_case else str
@@ -63,21 +97,30 @@ class BatchScorer:
         for name in self.schema.names:
             if fold(name) in taken:
                 raise LiftwoodError(
-                    f'The table already has a column "{name}". Give the new ones a prefix (prefix=, --prefix).'
+                    f'The table already has a column "{name}". '
+                    "Give the new ones a prefix (prefix=, --prefix)."
                 )
 
     def score(self, batch: Any) -> pa.RecordBatch:
         rows = batch_rows(batch)
         best = np.empty(rows, np.uint8)
-        numbers = np.empty((len(self.schema) - 1, rows))
+        numbers = np.empty((2 * len(self._labels) - 1, rows))
         unmet = _core.decide(self._model.core, batch, best, numbers, self._threads)
         self.new_categories.update({feature: count for feature, count in enumerate(unmet) if count})
         self.recommended += np.bincount(best, minlength=len(self.recommended))
-        arrays = [
-            self._labels.take(_in_place(best, pa.uint8())),
-            *(_in_place(n, pa.float64()) for n in numbers),
-        ]
+        arrays = [self._named(best), *(_in_place(column, pa.float64()) for column in numbers)]
+        if self._campaign:
+            id, draws = self._campaign
+            assigned, chances = np.empty(rows, np.uint8), np.empty(rows)
+            draws.assign(batch, id, best, assigned, chances)
+            self.assigned += np.bincount(assigned, minlength=len(self.assigned))
+            arrays += [self._named(assigned), _in_place(chances, pa.float64())]
+        if self.drift:
+            self.drift.add(batch, self._model.features, self._threads)
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+
+    def _named(self, arms: Any) -> pa.Array:
+        return self._labels.take(_in_place(arms, pa.uint8()))
 
 
 def _in_place(values: Any, type: pa.DataType) -> pa.Array:

@@ -1,9 +1,13 @@
 #include "api/passes.hpp"
+#include "decide/policy/demand.hpp"
+#include "decide/policy/leaf_passes.hpp"
+#include "decide/policy/search_passes.hpp"
 
 namespace liftwood {
 
 std::unique_ptr<Pass> policy_pass(std::string_view name, Reader& reader) {
-  return pass_among<>(name, reader);
+  return pass_among<OffersPass, DemandPass, RewardsPass, CutTalliesPass, WholeSearchPass, LeafTotalsPass,
+                    EvidencePass>(name, reader);
 }
 
 }  // namespace liftwood

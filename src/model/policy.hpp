@@ -61,6 +61,10 @@ struct Policy {
 
   [[nodiscard]] double worth() const { return outcome_value.value_or(1) * (minimize ? -1 : 1); }
 
+  [[nodiscard]] bool has_cost_columns() const {
+    return std::ranges::any_of(terms, [](const ArmTerms& arm) { return arm.cost_column.has_value(); });
+  }
+
   /// What deciding a row needs beside its outcomes: the cost columns in the arms' order, then the id.
   [[nodiscard]] std::vector<std::string> columns() const;
 

@@ -6,15 +6,37 @@ from typing import Annotated, Any
 import typer
 
 from liftwood.cli.options import AsJson, InputFile, ModelFile, file_options, open_file
-from liftwood.cli.output import print_json, print_table
+from liftwood.cli.output import print_json, print_table, printable
+from liftwood.errors import LiftwoodError
 from liftwood.files import refuse_overwrite
+
+Jobs = Annotated[int, typer.Option(help="Threads; -1 for all processors.")]
+
+_MOST_DRIFT_LINES = 10
+
+
+def print_arms(summary: dict[str, Any]) -> None:
+    share = 100 / max(summary["rows"], 1)
+    header = ["Recommended", "Rows", "Share"]
+    rows = [[str(arm["arm"]), arm["rows"], f"{arm['rows'] * share:.1f}%"] for arm in summary["recommended"]]
+    if "assigned" in summary:
+        header.append("Assigned")
+        rows = [[*row, arm["rows"]] for row, arm in zip(rows, summary["assigned"], strict=True)]
+    print_table(header, rows)
 
 
 def print_summary(summary: dict[str, Any]) -> None:
     print(f"Scored {summary['rows']:,} rows into {summary['output']}.\n")
-    share = 100 / max(summary["rows"], 1)
-    rows = [[str(arm["arm"]), arm["rows"], f"{arm['rows'] * share:.1f}%"] for arm in summary["recommended"]]
-    print_table(["Recommended", "Rows", "Share"], rows)
+    print_arms(summary)
+    if "assigned" in summary:
+        print("\nSend each row its assigned arm, and keep its propensity for learning from the results.")
+    if drift := summary.get("drift"):
+        print("\nThese features have drifted from training, so their effects may not carry over:")
+        for each in drift[:_MOST_DRIFT_LINES]:
+            shares = f"{each['share_now']:.1%} of rows, against {each['share_in_training']:.1%} in training"
+            print(printable(f"  {each['feature']} is {each['group']} in {shares}"))
+        if len(drift) > _MOST_DRIFT_LINES:
+            print(f"  and {len(drift) - _MOST_DRIFT_LINES} more, which --json lists")
 
 
 @file_options()
@@ -25,16 +47,47 @@ def score(
         Path, typer.Option("--output", "-o", help="Where to write the rows with their scores.")
     ],
     prefix: Annotated[str, typer.Option(help="Put this before the new columns' names.")] = "",
-    n_jobs: Annotated[int, typer.Option(help="Threads; -1 for all processors.")] = -1,
+    holdback: Annotated[
+        float, typer.Option(help="Assign this random share of the rows to the control, and log propensities.")
+    ] = 0.0,
+    explore: Annotated[
+        float, typer.Option(help="Assign this random share any arm at random, and log propensities.")
+    ] = 0.0,
+    id: Annotated[
+        str | None, typer.Option(help="The column to draw those by. [default: the model's cluster or id]")
+    ] = None,
+    random_state: Annotated[
+        int | None, typer.Option(help="The seed of that draw. [default: from the model's signature]")
+    ] = None,
+    n_jobs: Jobs = -1,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Add a recommendation, outcomes and effects to each row of a file."""
     from liftwood.file_scoring import score_file
     from liftwood.model import load
+    from liftwood.scoring import Campaign
 
     refuse_overwrite(output, [model, file])
-    summary = score_file(
-        load(model), open_file(file, options), output, prefix=prefix, n_jobs=n_jobs, progress=True
-    )
+    loaded, campaign = load(model), None
+    if holdback or explore:
+        roles = loaded.manifest["parameters"]
+        if not (id := id or roles.get("cluster") or roles.get("id")):
+            raise LiftwoodError("--holdback and --explore draw by each row's id. Name its column with --id.")
+        campaign = Campaign(id, holdback, explore, random_state)
+    elif id is not None or random_state is not None:
+        raise LiftwoodError("--id and --random-state are only for --holdback and --explore.")
+    table = open_file(file, options)
+    if table.capacity:
+        from liftwood.spark import files
+
+        if campaign:
+            raise LiftwoodError(
+                "--holdback and --explore run in one process. Leave out --master and --remote."
+            )
+        summary = files.score_file(loaded, table, output, prefix=prefix)
+    else:
+        summary = score_file(
+            loaded, table, output, prefix=prefix, campaign=campaign, n_jobs=n_jobs, progress=True
+        )
     (print_json if as_json else print_summary)(summary)

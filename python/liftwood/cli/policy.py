@@ -1,0 +1,95 @@
+"""`liftwood policy`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from liftwood.cli.options import AsJson, InputFile, ModelFile, file_options, open_file
+from liftwood.cli.output import print_json, printable
+from liftwood.cli.score import Jobs, print_arms
+from liftwood.cli.train import ModelOutput
+from liftwood.errors import LiftwoodError
+from liftwood.files import refuse_overwrite
+
+OutcomeValue = Annotated[
+    float | None, typer.Option(help="The money that one unit of the outcome is worth. Costs need it.")
+]
+
+
+def _amount(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def by_arm(given: list[str] | None, option: str) -> Any:
+    """One VALUE for all arms, or ARM=VALUE for each."""
+    if not given:
+        return None
+    if len(given) == 1 and "=" not in given[0]:
+        return _amount(given[0])
+    pairs = [text.rpartition("=") for text in given]
+    values = {arm: _amount(value) for arm, equals, value in pairs if equals}
+    if len(values) < len(given):
+        raise LiftwoodError(f"Give {option} once as VALUE, or once for each arm as ARM=VALUE.")
+    return values
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    print(f"Saved {summary['output']}. On these {summary['rows']:,} rows it recommends:\n")
+    print_arms(summary)
+    print()
+    terms = summary["policy"]
+    if summary["spend"] or terms["budget"] is not None:
+        budget = "" if terms["budget"] is None else f" of a budget of {terms['budget']:,.2f}"
+        print(f"That costs {summary['spend']:,.2f}{budget}.")
+    if terms["id"] is not None:
+        print(printable(f'Ties are cut by column "{terms["id"]}", which scoring will need.'))
+    print("To learn what it earns, run liftwood evaluate with it on held-out rows of the experiment.")
+    print(f"Signature {summary['signature']}")
+
+
+@file_options()
+def policy(
+    model: ModelFile,
+    file: InputFile,
+    output: ModelOutput,
+    outcome_value: OutcomeValue = None,
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="An amount or a column, for every arm but the control; or ARM=COST, once for each."
+        ),
+    ] = None,
+    budget: Annotated[float | None, typer.Option(help="The most money to spend on these rows.")] = None,
+    max_treated: Annotated[
+        list[str] | None,
+        typer.Option(help="The most rows to treat; or ARM=ROWS, once for each arm to limit."),
+    ] = None,
+    id: Annotated[
+        str | None, typer.Option(help="The column whose hash parts rows that tie at a limit.")
+    ] = None,
+    n_jobs: Jobs = -1,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Make a model recommend by profit, and within a budget for the rows of a file."""
+    from liftwood.model import load
+    from liftwood.policy.budget import describe_policy, fit_policy
+
+    refuse_overwrite(output, [model, file])
+    terms = {"outcome_value": outcome_value, "costs": by_arm(cost, "--cost"), "budget": budget, "id": id}
+    terms["max_treated"] = by_arm(max_treated, "--max-treated")
+    fitted = fit_policy(load(model), open_file(file, options), terms, n_jobs, progress=True)
+    fitted.model.save(output)
+    counts = zip(fitted.model.arms, fitted.rows_by_arm, strict=True)
+    summary = {
+        "output": str(output),
+        "signature": fitted.model.signature,
+        "rows": sum(fitted.rows_by_arm),
+        "recommended": [{"arm": arm, "rows": rows} for arm, rows in counts],
+        "spend": fitted.spend,
+        "policy": describe_policy(fitted.model),
+    }
+    (print_json if as_json else _print_summary)(summary)

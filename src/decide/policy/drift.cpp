@@ -1,0 +1,121 @@
+#include "decide/policy/drift.hpp"
+
+#include <numeric>
+
+#include "base/portable_math.hpp"
+
+namespace liftwood {
+namespace {
+
+constexpr size_t kRanges = 10;
+constexpr size_t kSliceRows = 2'048;
+/// The usual line in credit scoring, under which a population counts as unchanged.
+constexpr double kLeastIndex = 0.1;
+
+uint64_t sum_of(std::span<const uint64_t> counts) {
+  return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+}
+
+}  // namespace
+
+DriftCounter::DriftCounter(const Model& model) : model_(model) {
+  for (size_t index = 0; index < model.rows_by_bin.size(); ++index) {
+    const Feature& feature = model.manifest.features[index];
+    const std::vector<uint64_t>& rows = model.rows_by_bin[index];
+    if (feature.is_category()) {
+      features_.push_back({index, {}, CategoryBinner(feature), rows, std::vector<uint64_t>(rows.size())});
+    } else if (feature.kind == FeatureKind::kNumber) {
+      const uint64_t share = sum_of(std::span(rows).subspan(1)) / kRanges;
+      std::vector<double> boundaries;
+      std::vector<uint64_t> grouped{rows[0], rows[1]};
+      for (size_t bin = 2; bin < rows.size(); ++bin) {
+        if (std::max(grouped.back(), rows[bin]) >= share) {
+          boundaries.push_back(feature.boundaries[bin - 2]);
+          grouped.push_back(0);
+        }
+        grouped.back() += rows[bin];
+      }
+      features_.push_back(
+          {index, boundaries, NumberBinner(boundaries), grouped, std::vector<uint64_t>(grouped.size())});
+    }
+  }
+}
+
+void DriftCounter::count(Groups& groups, const Column& column, size_t rows) {
+  std::array<double, kSliceRows> numbers;
+  std::array<uint8_t, kSliceRows> bins;
+  LabelReader labels;
+  for (size_t begin = 0; begin < rows; begin += kSliceRows) {
+    const RowRange range{begin, std::min(kSliceRows, rows - begin)};
+    if (const auto* binner = std::get_if<NumberBinner>(&groups.binner)) {
+      binner->bin({read_numbers(column, range, numbers.data()), range.count}, bins.data());
+    } else {
+      std::get<CategoryBinner>(groups.binner).bin(column, labels.read(column, range), bins.data());
+    }
+    uint64_t* counts = groups.now.data();
+    for (size_t i = 0; i < range.count; ++i) ++counts[bins[i]];
+  }
+}
+
+void DriftCounter::add(const Batch& batch, Runtime& runtime) {
+  runtime.parallel_for(features_.size(), [&](size_t i, size_t /*worker*/) {
+    count(features_[i], batch.columns.at(features_[i].feature), batch.rows);
+  });
+}
+
+std::vector<uint64_t> DriftCounter::counts() const {
+  std::vector<uint64_t> all;
+  for (const Groups& groups : features_) all.insert(all.end(), groups.now.begin(), groups.now.end());
+  return all;
+}
+
+void DriftCounter::add_counts(std::span<const uint64_t> counts) {
+  expect_sound(counts.size() == this->counts().size(), "drift counts");
+  auto next = counts.begin();
+  for (Groups& groups : features_) {
+    for (uint64_t& rows : groups.now) rows += *next++;
+  }
+}
+
+std::string DriftCounter::name_of(const Groups& groups, size_t group) const {
+  const Feature& feature = model_.manifest.features[groups.feature];
+  if (group == 0) return "missing";
+  if (feature.is_category())
+    return group > feature.categories.size() ? "a rare or new category"
+                                             : in_quotes(feature.categories[group - 1]);
+  const std::vector<double>& boundaries = groups.boundaries;
+  if (boundaries.empty()) return "present";
+  if (group == 1) return joined("at most ", boundaries[0]);
+  const std::string above = joined("above ", boundaries[group - 2]);
+  return group > boundaries.size() ? above : joined(above, " and at most ", boundaries[group - 1]);
+}
+
+std::vector<Drift> DriftCounter::drifted() const {
+  std::vector<Drift> found;
+  for (const Groups& groups : features_) {
+    const auto rows_then = static_cast<double>(sum_of(groups.in_training));
+    const auto rows_now = static_cast<double>(sum_of(groups.now));
+    if (rows_then == 0 || rows_now == 0) continue;
+    // About what one group adds to the index by chance. It also keeps an empty group's ratio finite.
+    const double noise = (1 / rows_then) + (1 / rows_now);
+    Drift drift{.feature = groups.feature};
+    double used = 0;
+    double largest = -1;
+    for (size_t group = 0; group < groups.now.size(); ++group) {
+      const double then = static_cast<double>(groups.in_training[group]) / rows_then;
+      const double now = static_cast<double>(groups.now[group]) / rows_now;
+      const double part = (now - then) * portable_log((now + (noise / 2)) / (then + (noise / 2)));
+      used += then + now > 0 ? 1 : 0;
+      drift.stability_index += part;
+      if (part > largest) drift = {drift.feature, drift.stability_index, name_of(groups, group), then, now};
+      largest = std::max(largest, part);
+    }
+    // Without drift, index / noise is about chi-square with a degree for each group.
+    const double by_chance = noise * (used + (5 * std::sqrt(2 * used)) + 5);
+    if (drift.stability_index > std::max(kLeastIndex + (noise * used), by_chance)) found.push_back(drift);
+  }
+  std::ranges::stable_sort(found, std::greater(), &Drift::stability_index);
+  return found;
+}
+
+}  // namespace liftwood
