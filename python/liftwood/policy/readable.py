@@ -15,7 +15,8 @@ _Z_95 = 1.96
 
 
 def _number(value: float) -> str:
-    return repr(value).removesuffix(".0")
+    """29.995 rather than 29.994999999999997."""
+    return f"{value:.15g}"
 
 
 @dataclass(frozen=True)

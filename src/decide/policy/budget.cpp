@@ -189,7 +189,7 @@ FittedPolicy fit_policy(Engine& engine, Model model) {
   }
   if (!quote.fits()) {
     // Far below any gain that matters, and far above the rounding of a net.
-    const double nudge = std::max(0x1p-20 * facts.spreads.typical(), 0x1p-26 * facts.nets.typical());
+    const double nudge = std::max(0x1p-20 * facts.spreads.typical(), 0x1p-30 * facts.nets.typical());
     if (model.policy.tie_id) market.set_tie_step(nudge / Policy::kTickets);
     quote = PriceSearch(market).run();
   }

@@ -6,13 +6,14 @@
 #pragma once
 
 #include "base/archive.hpp"
+#include "base/buffer.hpp"
 #include "decide/policy/tree_kernels.hpp"
 #include "model/tree.hpp"
 
 namespace liftwood {
 
-/// Tallies and sheets, as tree_kernels.hpp lays them out.
-using Sums = std::vector<double>;
+/// Tallies and sheets, as tree_kernels.hpp lays them out. No cell straddles two cache lines.
+using Sums = Buffer<double>;
 
 struct Cut {
   uint32_t feature = 0;

@@ -9,7 +9,7 @@ constexpr size_t kMostThreadBytes = size_t{1} << 30U;
 constexpr size_t kMostPassBytes = size_t{256} << 20U;
 
 // Seconds on one core for one lane, measured with AVX-512.
-constexpr double kSecondsToTally = 0.3e-9;
+constexpr double kSecondsToTally = 0.35e-9;
 constexpr double kSecondsToFill = 0.6e-9;
 constexpr double kSecondsToWeigh = 0.3e-9;
 
@@ -67,11 +67,12 @@ void CutTalliesPass::map(const BlockPtr& block, Task& task) {
       kernels<TreeKernels>().tally(cuts.layout(), search_rows(*block), &all[begin], end - begin, 1,
                                    part.sums.data());
     };
-    task.send_value(0, sum_of_stretches(block->rows, task.runtime, Total{Sums(cuts.tally_size())}, add_rows));
+    task.send_value(
+        0, sum_of_stretches(block->rows, task.runtime, Total{Sums(cuts.tally_size(), 0.0)}, add_rows));
   }
   tallies_.resize(plan_.roots.size());
   task.runtime.parallel_for(plan_.roots.size(), [&](size_t i, size_t /*worker*/) {
-    tallies_[i].resize(cuts.bins(plan_.roots[i]) * cuts.tally_size());
+    tallies_[i].resize(cuts.bins(plan_.roots[i]) * cuts.tally_size(), 0.0);
     tally_by_bin(cuts, search_rows(*block), all, plan_.roots[i], 1, tallies_[i]);
   });
 }

@@ -123,7 +123,7 @@ class Sheets {
   size_t top_;
   size_t bins_;
   size_t size_;
-  Buffer<double> sums_;
+  Sums sums_;
 };
 
 /// By column, the most reward so far from the left and from the right side of that cut.
@@ -134,7 +134,7 @@ void try_children(const Cuts& cuts, SearchRows rows, RowList chosen, size_t root
                   const Sheets& all, SideRewards& rewards, Runtime& runtime) {
   RowsByBin by_root;
   by_root.group(cuts, rows, chosen, root);
-  Sums tallies(cuts.bins(top) * cuts.tally_size());
+  Sums tallies(cuts.bins(top) * cuts.tally_size(), 0.0);
   Sheets side(cuts, top);
   for (const WalkStep& step : cuts.walk(root)) {
     runtime.checkpoint();
@@ -151,7 +151,7 @@ void try_children(const Cuts& cuts, SearchRows rows, RowList chosen, size_t root
 }
 
 Sums tallies_of(const Cuts& cuts, SearchRows rows, RowList chosen, size_t top) {
-  Sums tallies(cuts.bins(top) * cuts.tally_size());
+  Sums tallies(cuts.bins(top) * cuts.tally_size(), 0.0);
   tally_by_bin(cuts, rows, chosen, top, 1, tallies);
   return tallies;
 }
@@ -185,7 +185,7 @@ void tally_by_bin(const Cuts& cuts, SearchRows rows, RowList chosen, size_t top,
 }
 
 Shape best_of_depth_one(const Cuts& cuts, const Sums& tally) {
-  Sums sheet(cuts.sheet_size());
+  Sums sheet(cuts.sheet_size(), 0.0);
   kernels<TreeKernels>().fill_sheet(cuts.layout(), tally.data(), sheet.data());
   return best_column(cuts.layout(), sheet.data());
 }
