@@ -1,15 +1,18 @@
 """Scoring from a file to a file, in constant memory."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from liftwood import _core
+from liftwood.errors import LiftwoodWarning
 from liftwood.files import write_table
 from liftwood.model import Model
 from liftwood.parameters import thread_count
+from liftwood.policy.budget import limits_passed
 from liftwood.progress import Reporter, reporting
 from liftwood.scoring import BatchScorer, Campaign
 from liftwood.tables.file import PathTable
@@ -55,11 +58,14 @@ def scoring_summary(
     assigned: Sequence[int] | None,
     drift: _core.DriftCounter,
 ) -> dict[str, Any]:
-    """The rows by arm, and the features that have drifted from training."""
+    """The rows by arm, and the features that have drifted from training. Warns of a passed limit."""
 
     def by_arm(counts: Sequence[int]) -> list[dict[str, Any]]:
         return [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)]
 
+    for passed in limits_passed(model, recommended if assigned is None else assigned):
+        advice = "Limits hold for the recommendations on the table that the policy was fitted to."
+        warnings.warn(f"These rows pass {passed}. {advice}", LiftwoodWarning, stacklevel=3)
     keys = ("feature", "stability_index", "group", "share_in_training", "share_now")
     features = model.features
     return {

@@ -125,7 +125,7 @@ Model with_terms(const Model& model, std::string_view options) {
   }
   policy.evidence = old.evidence;
   Model changed = model;
-  changed.policy = policy;
+  changed.policy = std::move(policy);
   std::erase_if(changed.findings, [](const Finding& finding) { return finding.kind == kTiesFinding; });
   return changed;
 }

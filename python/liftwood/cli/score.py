@@ -29,7 +29,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     print(f"Scored {summary['rows']:,} rows into {summary['output']}.\n")
     print_arms(summary)
     if "assigned" in summary:
-        print("\nSend each row its assigned arm, and keep its propensity for learning from the results.")
+        print("\nSend each row its assigned arm, and keep its propensity with the results.")
+        print("A holdback measures what the campaign earns; learning a new model also needs --explore.")
     if drift := summary.get("drift"):
         print("\nThese features have drifted from training, so their effects may not carry over:")
         for each in drift[:_MOST_DRIFT_LINES]:

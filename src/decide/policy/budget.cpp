@@ -158,7 +158,9 @@ class PriceSearch {
       }
       quote_ = market_.quote(prices, 0);
     }
-    for (double gap = longest(difference(quote_.prices, too_low)); gap > 16 * temperature_; gap /= 2) {
+    double gap = longest(difference(quote_.prices, too_low));
+    while (gap > 16 * temperature_) {
+      gap /= 2;
       Quote between = market_.quote(moved(too_low, difference(quote_.prices, too_low), 0.5), 0);
       if (between.fits()) {
         quote_ = std::move(between);

@@ -166,6 +166,7 @@ void EvidencePass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
   if (plan_.buckets == 0) return task.send_value(key, merged<LeafMoments>(parcels));
   const BlockPtr block = gathered(parcels);
   std::vector<std::tuple<uint64_t, uint8_t, uint32_t>> sorted;
+  sorted.reserve(block->rows);
   for (size_t row = 0; row < block->rows; ++row)
     sorted.emplace_back(block->keys()[row], block->feature(0)[row], row);
   std::ranges::sort(sorted);
@@ -190,6 +191,7 @@ std::vector<LeafEvidence> held_out_evidence(Engine& engine, const Rows& rows, co
   for (const auto& [key, part] : engine.collect(EvidencePass({rewards, tree, buckets}), rows))
     moments += from_bytes<LeafMoments>(part);
   std::vector<LeafEvidence> evidence;
+  evidence.reserve(tree.leaves());
   for (size_t leaf = 0; leaf < tree.leaves(); ++leaf)
     evidence.push_back(
         evidence_from(std::span(moments.cells).subspan(leaf * rewards.arms(), rewards.arms()), rewards));

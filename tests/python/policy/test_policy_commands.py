@@ -56,6 +56,14 @@ def test_policy_agrees_with_python_and_score_keeps_its_budget():
     assert 199 < np.choose(arm, [0, out["postage"].to_numpy(), 0.5]).sum() == summary["spend"] <= 200
 
 
+def test_score_warns_when_another_table_passes_a_limit():
+    run("policy m.lw t.csv -o p.lw --outcome-value 2 --cost 0.1 --budget 30 --id customer")
+    run("score p.lw t.csv -o out.csv")
+    pa.csv.write_csv(pa.table(customers(8000)), "t.csv")
+    with pytest.warns(lw.LiftwoodWarning, match=r"pass the budget: [56]\d[.\d]* against 30\."):
+        run("score p.lw t.csv -o out.csv")
+
+
 def test_rules_agree_with_python():
     money = {"outcome_value": 2, "costs": 1}
     model = lw.policy_tree(customers(), **ROLES, features=["x", "n", "region"], **money, adjust=False)
