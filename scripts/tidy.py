@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,17 @@ def one_command_each(build: Path) -> dict[Path, object]:
     commands = json.loads((build / "compile_commands.json").read_text())
     by_file = {Path(command["file"]).resolve(): command for command in commands}
     return {file: command for file, command in by_file.items() if any(map(file.is_relative_to, FOLDERS))}
+
+
+def types_defined_twice() -> list[str]:
+    """No compiler sees these, and the linker silently keeps one's code for both."""
+    files_by_type = defaultdict(list)
+    for file in sorted((ROOT / "src").rglob("*.[ch]pp")):
+        text = re.sub(r"(?ms)^namespace \{.*?^\}  // namespace$", "", file.read_text())
+        namespace = "::".join(re.findall(r"(?m)^namespace ([\w:]+) \{", text)[:1])
+        for name in re.findall(r"(?m)^(?:struct|class|enum class) (\w+)(?: final)?(?: : [^{;]+)? \{", text):
+            files_by_type[f"{namespace}::{name}"].append(str(file.relative_to(ROOT)))
+    return [f"{name} is defined in {files}" for name, files in files_by_type.items() if len(files) > 1]
 
 
 def main(build: str, *chosen: str) -> int:
@@ -33,7 +46,10 @@ def main(build: str, *chosen: str) -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(passes, chosen or commands))
     print(f"clang-tidy: {sum(results)} of {len(results)} files pass")
-    return 0 if results and all(results) else 1
+    twins = types_defined_twice()
+    for twin in twins:
+        print(twin)
+    return 0 if results and all(results) and not twins else 1
 
 
 if __name__ == "__main__":
