@@ -126,3 +126,7 @@ def test_names_of_arms_become_distinct_column_names_and_ties_go_to_the_earlier_a
 def test_tables_that_cannot_be_read_are_refused_by_name(table, message):
     with pytest.raises(lw.LiftwoodError, match=message):
         fit(table)
+
+
+def test_an_arrays_nan_comes_back_as_nan(model):
+    assert model.transform(experiment())["x"].null_count == 0

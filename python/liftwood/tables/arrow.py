@@ -14,15 +14,15 @@ _JOINED_CELLS = 1 << 21
 
 
 def to_arrow(values: Any, name: str) -> pa.Array:
-    """One column of any kind as one array, in which NaN is null."""
+    """One column of any kind as one array."""
     if isinstance(dtype := getattr(values, "dtype", None), np.dtype):
         # Arrow has neither the other byte order nor floats wider than 64 bits.
         usual = np.dtype(np.float64) if dtype.kind == "f" and dtype.itemsize > 8 else dtype.newbyteorder("=")
         values = values if usual == dtype else values.astype(usual)
+    nan_is_null = getattr(dtype, "kind", None) != "f"  # as it is among text or whole numbers
     try:
-        array = (
-            values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
-        )
+        is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+        array = values if is_arrow else pa.array(values, from_pandas=nan_is_null)
         if isinstance(array, pa.Array):
             return array
         return (array.cast(pa.large_string()) if array.type == pa.string() else array).combine_chunks()
