@@ -37,4 +37,14 @@ struct Scale {
   void fields(auto& io) { io(per_unit); }
 };
 
+/// The sum of term(i) for i below count, the same in any order of the terms.
+double order_free_sum(size_t count, auto term) {
+  double largest = 0;
+  for (size_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(term(i)));
+  const Scale scale = Scale::fitting(largest);
+  Int128 total = 0;
+  for (size_t i = 0; i < count; ++i) total += scale.fixed(term(i));
+  return scale.real(total);
+}
+
 }  // namespace liftwood

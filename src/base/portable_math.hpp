@@ -25,21 +25,24 @@ template <class Real>
   return (e * kLogOfTwo) + (2.0 * t * series);
 }
 
-inline double portable_log(double x) {
-  return portable_log(
-      x, [](double v) { return std::bit_cast<uint64_t>(v); },
-      [](uint64_t v) { return std::bit_cast<double>(v); });
+/// Likewise, for arguments within 700 of zero.
+template <class Real>
+[[gnu::always_inline]] inline Real portable_exp(const Real& x, auto to_bits, auto from_bits) {
+  constexpr double kRounder = 0x1.8p52;
+  const Real shifted = (x * (1 / kLogOfTwo)) + kRounder;
+  const Real rest = x - ((shifted - kRounder) * kLogOfTwo);
+  Real series(1.0);
+#pragma GCC unroll 11
+  for (int n = 11; n > 0; --n) series = 1.0 + (series * (rest * (1.0 / n)));
+  return series * from_bits((to_bits(shifted) + uint64_t{1023}) << 52);
 }
 
+inline constexpr auto kDoubleToBits = [](double value) { return std::bit_cast<uint64_t>(value); };
+inline constexpr auto kBitsToDouble = [](uint64_t bits) { return std::bit_cast<double>(bits); };
+
+inline double portable_log(double x) { return portable_log(x, kDoubleToBits, kBitsToDouble); }
+
 /// Arguments beyond 700 either way count as 700.
-inline double portable_exp(double x) {
-  constexpr double kRounder = 0x1.8p52;
-  x = std::clamp(x, -700.0, 700.0);
-  const double shifted = (x * (1 / kLogOfTwo)) + kRounder;
-  const double rest = x - ((shifted - kRounder) * kLogOfTwo);
-  double series = 1;
-  for (int n = 11; n > 0; --n) series = 1 + (series * rest * (1.0 / n));
-  return series * std::bit_cast<double>((std::bit_cast<uint64_t>(shifted) + 1023) << 52U);
-}
+inline double portable_exp(double x) { return portable_exp(std::clamp(x, -700.0, 700.0), kDoubleToBits, kBitsToDouble); }
 
 }  // namespace liftwood

@@ -35,4 +35,7 @@ using Flags = xsimd::batch_bool<double, Arch>;
 using Longs = xsimd::batch<int64_t, Arch>;
 using Words = xsimd::batch<uint64_t, Arch>;
 
+constexpr auto to_bits = [](const Doubles& values) { return xsimd::bitwise_cast<uint64_t>(values); };
+constexpr auto from_bits = [](const Words& bits) { return xsimd::bitwise_cast<double>(bits); };
+
 }  // namespace liftwood::simd

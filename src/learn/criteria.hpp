@@ -21,6 +21,8 @@ struct Side {
 };
 
 /// The spread of the arms' left-less-right differences d, each weighed by its evidence h.
+/// Uncentred, with all rows as one arm, it is the squared error that a split removes.
+template <bool Centred>
 class EffectCriterion {
  public:
   void add(size_t /*arm*/, const Side& left, const Side& right, const Doubles& per_weight) {
@@ -31,6 +33,7 @@ class EffectCriterion {
     second_moment_ += hd * hd / h;
   }
   [[nodiscard]] Doubles score() const {
+    if constexpr (!Centred) return second_moment_;
     return xsimd::max(second_moment_ - (first_moment_ * first_moment_ / evidence_), Doubles(0.0));
   }
 
@@ -102,11 +105,7 @@ class RateCriterion {
     }
   };
 
-  static Doubles log_of(const Doubles& x) {
-    return portable_log(
-        x, [](const Doubles& v) { return xsimd::bitwise_cast<uint64_t>(v); },
-        [](const simd::Words& v) { return xsimd::bitwise_cast<double>(v); });
-  }
+  static Doubles log_of(const Doubles& x) { return portable_log(x, simd::to_bits, simd::from_bits); }
 
   Rates left_;
   Rates right_;

@@ -18,10 +18,10 @@ void advance_tree(const NodesPlan& plan, const GrowingRows& rows, size_t tree, T
     return;
   }
 
-  TreeRows tree_rows(rows, task.runtime);
+  TreeRows tree_rows(rows, rows.words(), task.runtime);
   const SplitFinder finder(plan.growth, rows.layout);
   Histogram histogram;
-  tree_rows.route(sapling, tree_rows.sample(tree, Use::kSplitting), [&](Path path, const NodeRows& node) {
+  tree_rows.route(sapling, tree_rows.start(rows.sample(tree, Use::kSplitting)), [&](Path path, const NodeRows& node) {
     const auto wanted = std::ranges::lower_bound(nodes, path, {}, &NodeWork::path);
     if (wanted == nodes.end() || wanted->path != path || node.size() == 0) return;
     const Key key = wanted - plan.nodes.begin();
@@ -32,7 +32,7 @@ void advance_tree(const NodesPlan& plan, const GrowingRows& rows, size_t tree, T
       return;
     }
     const auto groups = finder.groups_needed(plan.growth.features_offered(tree, path));
-    tree_rows.tally(node, groups, tree_rows.packing_for(node), histogram);
+    tree_rows.tally(node, groups, rows.packing_for(node), histogram);
     task.send(key, {.bytes = histogram.encode()});
   });
 }

@@ -12,7 +12,7 @@ constexpr size_t kLargestKeptHistogram = size_t{4} << 20U;
 }  // namespace
 
 Grower::Grower(const GrowingRows& rows, Runtime& runtime)
-    : growth_(rows.growth), layout_(rows.layout), rows_(rows, runtime), finder_(rows.growth, rows.layout) {}
+    : data_(rows), growth_(rows.growth), layout_(rows.layout), rows_(rows, rows.words(), runtime), finder_(rows.growth, rows.layout) {}
 
 bool Grower::can_split(Path path, const NodeRows& node) const {
   return depth_of(path) < growth_.max_depth &&
@@ -23,7 +23,7 @@ bool Grower::can_split(Path path, const NodeRows& node) const {
 /// Keeping it spares tallying the larger child, unless the node has few rows or is offered few features.
 bool Grower::keeps_histogram(const NodeRows& node) const {
   const size_t cells = layout_.total_bins * kLanes * node.by_arm.size();
-  return cells * sizeof(int64_t) * static_cast<size_t>(rows_.packing_for(node)) <= kLargestKeptHistogram &&
+  return cells * sizeof(int64_t) * static_cast<size_t>(data_.packing_for(node)) <= kLargestKeptHistogram &&
          node.size() * growth_.features.size() > cells / 2 &&
          growth_.max_features * 3 >= layout_.groups.size();
 }
@@ -50,7 +50,7 @@ std::optional<Split> Grower::choose(Path path, const NodeRows& node, const Histo
   const std::vector<uint32_t> groups = finder_.groups_needed(offered);
   for (size_t first = 0; first < groups.size(); first += kGroupsAtOnce) {
     const auto some = std::span(groups).subspan(first, std::min(kGroupsAtOnce, groups.size() - first));
-    rows_.tally(node, some, rows_.packing_for(node), partial_);
+    rows_.tally(node, some, data_.packing_for(node), partial_);
     finder_.search(partial_, offered, choice);
   }
   return choice.split();
@@ -59,7 +59,7 @@ std::optional<Split> Grower::choose(Path path, const NodeRows& node, const Histo
 void Grower::grow(Path path, const NodeRows& node, OwnedHistogram histogram) {
   std::optional<Split> split;
   if (can_split(path, node)) {
-    if (!histogram && keeps_histogram(node)) histogram = tally_all(node, rows_.packing_for(node));
+    if (!histogram && keeps_histogram(node)) histogram = tally_all(node, data_.packing_for(node));
     split = choose(path, node, histogram.get());
   }
   if (!split) {
@@ -73,7 +73,7 @@ void Grower::grow(Path path, const NodeRows& node, OwnedHistogram histogram) {
   const size_t smaller = children[1].size() < children[0].size() ? 1 : 0;
   const NodeRows& larger = children[1 - smaller];
   OwnedHistogram of_smaller;
-  if (histogram && can_split(2 * path, larger) && rows_.packing_for(larger) == histogram->packing()) {
+  if (histogram && can_split(2 * path, larger) && data_.packing_for(larger) == histogram->packing()) {
     of_smaller = tally_all(children[smaller], histogram->packing());
     histogram->subtract(*of_smaller);
   } else {
@@ -86,7 +86,7 @@ void Grower::grow(Path path, const NodeRows& node, OwnedHistogram histogram) {
 
 void Grower::note_leaf(Path path, const NodeRows& node) {
   leaves_.emplace_back(path, leaf_totals_.size());
-  rows_.add_up(node, leaf_totals_);
+  data_.add_up(node, leaf_totals_);
 }
 
 LeafTotals Grower::take_leaves() {
@@ -102,14 +102,14 @@ LeafTotals Grower::take_leaves() {
 
 Sapling Grower::grow_below(size_t tree, Path path) {
   tree_ = tree;
-  grow(path, rows_.sample(tree, Use::kSplitting), nullptr);
+  grow(path, rows_.start(data_.sample(tree, Use::kSplitting)), nullptr);
   Sapling sapling;
   sapling.graft(std::exchange(forks_, {}));
   return sapling;
 }
 
 LeafTotals Grower::fill(size_t tree, const Sapling& sapling) {
-  rows_.route(sapling, rows_.sample(tree, Use::kFilling),
+  rows_.route(sapling, rows_.start(data_.sample(tree, Use::kFilling)),
               [&](Path path, const NodeRows& node) { note_leaf(path, node); });
   return take_leaves();
 }

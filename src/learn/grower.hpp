@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learn/split_finder.hpp"
-#include "learn/tree_rows.hpp"
+#include "learn/growing_rows.hpp"
 
 namespace liftwood {
 
@@ -31,6 +31,7 @@ class Grower {
   void note_leaf(Path path, const NodeRows& node);
   LeafTotals take_leaves();
 
+  const GrowingRows& data_;
   const Growth& growth_;
   const FeatureGroups& layout_;
   TreeRows rows_;

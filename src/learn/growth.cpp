@@ -16,16 +16,46 @@ void Sapling::graft(std::span<const Fork> more) {
   std::ranges::sort(forks, {}, &Fork::path);
 }
 
-std::vector<uint8_t> Growth::features_offered(size_t tree, Path path) const {
-  if (max_features >= features.size()) return {};
-  const Draw node = draw.nested("features", tree).nested("node", path);
-  std::vector<uint8_t> offered(features.size());
+Tree Sapling::skeleton() const {
+  Tree tree;
+  std::vector<Path> paths{kRoot};
+  uint32_t leaf_count = 0;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    Node& node = tree.nodes.emplace_back();
+    const Split* split = find(paths[i]);
+    if (split == nullptr) {
+      node.next = leaf_count++;
+      continue;
+    }
+    node.kind = split->is_category ? NodeKind::kAmong : NodeKind::kAtMost;
+    node.feature = split->feature;
+    node.threshold = split->threshold;
+    node.missing_left = split->missing_left() ? 1 : 0;
+    node.next = static_cast<uint32_t>(paths.size());
+    if (split->is_category) {
+      node.set = static_cast<uint32_t>(tree.sets.size());
+      tree.sets.push_back(split->left);
+    }
+    paths.insert(paths.end(), {2 * paths[i], (2 * paths[i]) + 1});
+  }
+
+  return tree;
+}
+
+std::vector<uint8_t> draw_features(const Draw& node, size_t count, size_t among) {
+  if (count >= among) return {};
+  
+  std::vector<uint8_t> offered(among);
   // Each step adds one feature, and every subset is as likely as another.
-  for (size_t last = features.size() - max_features; last < features.size(); ++last) {
+  for (size_t last = among - count; last < among; ++last) {
     const size_t pick = node.below(last, last + 1);
     offered[offered[pick] != 0 ? last : pick] = 1;
   }
   return offered;
+}
+
+std::vector<uint8_t> Growth::features_offered(size_t tree, Path path) const {
+  return draw_features(draw.nested("features", tree).nested("node", path), max_features, features.size());
 }
 
 void Growth::sample(size_t tree, Use use, const uint64_t* keys, size_t begin, size_t end,
@@ -69,28 +99,7 @@ void Growth::check() const {
 Tree finish_tree(const Growth& growth, const Sapling& sapling, const LeafTotals& leaves) {
   const size_t arms = growth.arms.size();
   expect_sound(leaves.totals.size() == (sapling.forks.size() + 1) * arms, "leaf totals");
-  Tree tree;
-  std::vector<Path> paths{kRoot};
-  uint32_t leaf_count = 0;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    Node& node = tree.nodes.emplace_back();
-    const Split* split = sapling.find(paths[i]);
-    if (split == nullptr) {
-      node.next = leaf_count++;
-      continue;
-    }
-    node.kind = split->is_category ? NodeKind::kAmong : NodeKind::kAtMost;
-    node.feature = split->feature;
-    node.threshold = split->threshold;
-    node.missing_left = split->missing_left() ? 1 : 0;
-    node.next = static_cast<uint32_t>(paths.size());
-    if (split->is_category) {
-      node.set = static_cast<uint32_t>(tree.sets.size());
-      tree.sets.push_back(split->left);
-    }
-    paths.insert(paths.end(), {2 * paths[i], (2 * paths[i]) + 1});
-  }
-
+  Tree tree = sapling.skeleton();
   std::vector<ArmTotal> totals(tree.nodes.size() * arms);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     Node& node = tree.nodes[i];

@@ -26,8 +26,13 @@ struct Sapling {
 
   [[nodiscard]] const Split* find(Path path) const;
   void graft(std::span<const Fork> more);
+  /// The nodes, without values. Leaves are numbered in ascending order of path.
+  [[nodiscard]] Tree skeleton() const;
   void fields(auto& io) { io(forks); }
 };
+
+/// A flag for each feature, `count` of them set; none if that is all.
+std::vector<uint8_t> draw_features(const Draw& node, size_t count, size_t among);
 
 enum class Use : uint8_t { kSplitting, kFilling };
 

@@ -64,13 +64,27 @@ void Histogram::subtract(const Histogram& child) {
   std::ranges::transform(words_, child.words_, words_.begin(), std::minus());
 }
 
+void Histogram::set_one_against_rest(const FeatureGroups& layout, const Histogram& whole, size_t arm) {
+  shape(layout, whole.groups_, 2, Packing::kOneWord);
+  for (size_t place = 0; place < groups_.size(); ++place) {
+    const size_t cells = bins(place) * kLanes;
+    const int64_t* from = &whole.words_[whole.offset(place)];
+    int64_t* rest = words(place, 0, 0);
+    std::fill_n(rest, cells, 0);
+    std::copy_n(from + (arm * cells), cells, words(place, 0, 1));
+    for (size_t other = 0; other < whole.arms_; ++other) {
+      if (other != arm) std::transform(rest, rest + cells, from + (other * cells), rest, std::plus());
+    }
+  }
+}
+
 // For each cell with rows: the empty cells before it, with a flag if its weight follows; rows; sum; weight.
 Bytes Histogram::encode() const {
   Bytes bytes;
   Buffer<char> part;
   uint64_t skipped = 0;
   for (size_t place = 0; place < groups_.size(); ++place) {
-    const GroupTally group = tally(place, 1);
+    const GroupTally group = tally(place, {});
     const size_t cells = arms_ * group.bins * kLanes;
     part.resize(cells * 4 * kLongestVarint);
     char* out = part.data();

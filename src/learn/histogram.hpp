@@ -42,12 +42,15 @@ class Histogram {
   [[nodiscard]] int64_t* words(size_t place, size_t plane, size_t arm) {
     return &words_[offset(place) + (((plane * arms_) + arm) * bins(place) * kLanes)];
   }
-  [[nodiscard]] GroupTally tally(size_t place, double value_unit) const {
-    return {&words_[offset(place)], arms_, bins(place), packing_, value_unit};
+  [[nodiscard]] GroupTally tally(size_t place, const Units& units) const {
+    return {&words_[offset(place)], arms_, bins(place), packing_, units};
   }
 
   /// Leaves the totals of the sibling of `child`, which has the same shape.
   void subtract(const Histogram& child);
+
+  /// Becomes the totals of two arms: all of `whole`'s but one, and that one. One-word packing only.
+  void set_one_against_rest(const FeatureGroups& layout, const Histogram& whole, size_t arm);
 
   /// Small integers and runs of empty cells take few bytes.
   [[nodiscard]] Bytes encode() const;
@@ -68,14 +71,15 @@ class Histogram {
 
 /// `cell` counts arms, then bins, then lanes.
 inline CoarseTotal unpack(const GroupTally& tally, size_t cell) {
-  constexpr int64_t kCountMask = (int64_t{1} << kCountBits) - 1;
+  const int bits = tally.units.count_bits;
+  const int64_t mask = (int64_t{1} << bits) - 1;
   const size_t plane = tally.arms * tally.bins * kLanes;
   const int64_t first = tally.words[cell];
   if (tally.packing == Packing::kOneWord) {
-    return {first & kCountMask, (first & kCountMask) * kUnitWeight, first >> kCountBits};
+    return {first & mask, (first & mask) * kUnitWeight, first >> bits};
   }
   const int64_t second = tally.words[plane + cell];
-  if (tally.packing == Packing::kTwoWords) return {second & kCountMask, second >> kCountBits, first};
+  if (tally.packing == Packing::kTwoWords) return {second & mask, second >> bits, first};
   return {tally.words[(2 * plane) + cell], second, first};
 }
 

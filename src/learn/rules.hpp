@@ -5,10 +5,11 @@
 
 namespace liftwood {
 
-enum class Criterion : uint8_t { kEffect, kDdp, kKl, kEuclidean, kChi2, kCts };
+/// kVariance is for trees that fit one plain outcome, and is not offered to users.
+enum class Criterion : uint8_t { kEffect, kDdp, kKl, kEuclidean, kChi2, kCts, kVariance };
 
 /// These compare the arms' rates of a 0/1 outcome, so they need it neither centred nor adjusted.
-constexpr bool compares_rates(Criterion criterion) { return criterion >= Criterion::kKl; }
+constexpr bool compares_rates(Criterion criterion) { return criterion >= Criterion::kKl && criterion <= Criterion::kCts; }
 
 /// What makes a candidate valid, and how it is scored.
 struct SplitRule {

@@ -54,15 +54,16 @@ std::vector<std::vector<uint8_t>> categories_by_effect(std::span<const BinMean> 
     return used.weight > 0 ? used.sum / used.weight : 0;
   };
 
-  std::vector<std::vector<uint8_t>> orders(arms - 1);
+  std::vector<std::vector<uint8_t>> orders;
   std::vector<std::pair<double, uint8_t>> effects;
-  for (size_t arm = 1; arm < arms; ++arm) {
+  for (size_t arm = arms > 1 ? 1 : 0; arm < arms; ++arm) {
     effects.clear();
+    orders.emplace_back();
     for (size_t bin = 1; bin < bins; ++bin) {
-      if (rows_by_bin[bin] > 0) effects.emplace_back(mean(bin, arm) - mean(bin, 0), bin);
+      if (rows_by_bin[bin] > 0) effects.emplace_back(mean(bin, arm) - (arm > 0 ? mean(bin, 0) : 0), bin);
     }
     std::ranges::sort(effects);
-    for (const auto& [effect, bin] : effects) orders[arm - 1].push_back(bin);
+    for (const auto& [effect, bin] : effects) orders.back().push_back(bin);
   }
   return orders;
 }

@@ -40,6 +40,7 @@ struct BinMean {
 
 /// For each arm but the control, the bins that hold rows, in ascending order of that arm's effect, ties by
 /// bin. `means` is by bin and then arm. An arm that a category lacks counts as having its mean over all bins.
+/// With a single arm, the order is that of its mean.
 std::vector<std::vector<uint8_t>> categories_by_effect(std::span<const BinMean> means,
                                                        std::span<const uint64_t> rows_by_bin);
 

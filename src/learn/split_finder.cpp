@@ -32,9 +32,6 @@ void route_unseen(Split& split, const Feature& feature, std::span<const uint64_t
 
 }  // namespace
 
-SplitFinder::SplitFinder(const Growth& growth, const FeatureGroups& layout)
-    : growth_(growth), layout_(layout), value_unit_(1 / growth.coarse_scale().per_unit) {}
-
 std::vector<uint32_t> SplitFinder::groups_needed(std::span<const uint8_t> offered) const {
   std::vector<uint32_t> groups;
   std::ranges::copy_if(layout_.all, std::back_inserter(groups), [&](uint32_t group) {
@@ -45,8 +42,7 @@ std::vector<uint32_t> SplitFinder::groups_needed(std::span<const uint8_t> offere
 }
 
 /// Each order of the categories becomes a lane of its own, which is then scanned like a number.
-void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32_t feature,
-                                    std::optional<Split>& best) {
+void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty, std::optional<Split>& best) {
   std::vector<BinMean> means(tally.bins * tally.arms);
   for (size_t arm = 0; arm < tally.arms; ++arm) {
     for (size_t bin = 0; bin < tally.bins; ++bin) {
@@ -73,8 +69,9 @@ void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32
     }
     sorted.words = reordered_.data();
     LaneWinners winners;
-    kernels<SplitKernels>().scan(sorted, growth_.rule, candidates.data(), winners);
+    kernels<SplitKernels>().scan(sorted, rule_, candidates.data(), winners);
     for (size_t i = 0; i < count; ++i) {
+      winners.score[i] -= penalty;
       if (!could_win(winners.score[i], best)) continue;
       const auto code = static_cast<size_t>(winners.code[i]);
       const auto left = std::span(orders[first + i]).first((code / 2) + 1);
@@ -83,33 +80,35 @@ void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32
   }
 }
 
-void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice) {
+void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice, std::span<const double> penalties) {
   std::optional<Split>& best = choice.best_;
+  const auto penalty = [&](uint32_t feature) { return penalties.empty() ? 0 : penalties[feature]; };
   for (size_t place = 0; place < histogram.groups().size(); ++place) {
-    const GroupTally tally = histogram.tally(place, value_unit_);
+    const GroupTally tally = histogram.tally(place, units_);
     const std::vector<uint32_t>& features = layout_.groups[histogram.groups()[place]].features;
     std::array<double, kLanes> candidates{};
     for (size_t lane = 0; lane < features.size(); ++lane) {
       if (!offered.empty() && offered[features[lane]] == 0) continue;
-      const Feature& feature = growth_.features[features[lane]];
+      const Feature& feature = features_[features[lane]];
       candidates[lane] = static_cast<double>(feature.candidates());
-      if (feature.is_category()) search_categories(tally, lane, features[lane], best);
+      if (feature.is_category()) search_categories(tally, lane, features[lane], penalty(features[lane]), best);
     }
     if (std::ranges::max(candidates) > 0) {
       LaneWinners winners;
-      kernels<SplitKernels>().scan(tally, growth_.rule, candidates.data(), winners);
+      kernels<SplitKernels>().scan(tally, rule_, candidates.data(), winners);
       for (size_t lane = 0; lane < features.size(); ++lane) {
+        winners.score[lane] -= penalty(features[lane]);
         if (!could_win(winners.score[lane], best)) continue;
         const auto code = static_cast<size_t>(winners.code[lane]);
         const uint32_t index = features[lane];
         keep_better(
-            best, number_split(index, growth_.features[index], code / 2, code % 2 == 1, winners.score[lane]));
+            best, number_split(index, features_[index], code / 2, code % 2 == 1, winners.score[lane]));
       }
     }
     if (!best) continue;
     if (const auto lane = std::ranges::find(features, best->feature); lane != features.end()) {
       choice.routed_ = best;
-      route_unseen(*choice.routed_, growth_.features[*lane], rows_by_bin(tally, lane - features.begin()));
+      route_unseen(*choice.routed_, features_[*lane], rows_by_bin(tally, lane - features.begin()));
     }
   }
 }

@@ -21,19 +21,24 @@ class Choice {
 
 class SplitFinder {
  public:
-  SplitFinder(const Growth& growth, const FeatureGroups& layout);
+  SplitFinder(std::span<const Feature> features, const FeatureGroups& layout, SplitRule rule, Units units)
+      : features_(features), layout_(layout), rule_(rule), units_(units) {}
+  SplitFinder(const Growth& growth, const FeatureGroups& layout)
+      : SplitFinder(growth.features, layout, growth.rule, {.value = 1 / growth.coarse_scale().per_unit}) {}
 
   /// The groups that hold an offered feature. No flags offer all.
   [[nodiscard]] std::vector<uint32_t> groups_needed(std::span<const uint8_t> offered) const;
 
-  void search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice);
+  /// A feature's penalty, if there are any, comes off the scores of its candidates.
+  void search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice, std::span<const double> penalties = {});
 
  private:
-  void search_categories(const GroupTally& tally, size_t lane, uint32_t feature, std::optional<Split>& best);
+  void search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty, std::optional<Split>& best);
 
-  const Growth& growth_;
+  std::span<const Feature> features_;
   const FeatureGroups& layout_;
-  double value_unit_;
+  SplitRule rule_;
+  Units units_;
   Buffer<int64_t> reordered_;
 };
 

@@ -29,7 +29,8 @@ void tally(const uint64_t* bins, const int64_t* words, size_t rows, int64_t* __r
 void with_criterion(Criterion criterion, auto body) {
   switch (criterion) {
     case Criterion::kEffect:
-      return body(EffectCriterion());
+      return body(EffectCriterion<true>());
+    case Criterion::kVariance: return body(EffectCriterion<false>());
     case Criterion::kDdp:
       return body(DdpCriterion());
     case Criterion::kKl:
@@ -53,7 +54,7 @@ template <bool OneWord>
 class LaneScan {
  public:
   LaneScan(const GroupTally& tally, size_t first_lane)
-      : tally_(tally), words_(tally.words + first_lane), plane_(tally.arms * tally.bins * kLanes) {
+      : tally_(tally), units_(tally.units), words_(tally.words + first_lane), plane_(tally.arms * tally.bins * kLanes) {
     for (size_t arm = 0; arm < tally.arms; ++arm) {
       Arm& state = arms_[arm];
       state.left = Words();
@@ -99,7 +100,7 @@ class LaneScan {
       }
       const auto number = static_cast<double>(candidate);
       const Flags offered = candidates > number;
-      const Doubles left_rows = small_to_double(rows);
+      const Doubles left_rows = small_to_double(rows) * units_.count;
       consider(false, left_rows, offered, 2 * number);
       if (any_missing) consider(true, left_rows + missing_rows_, offered, (2 * number) + 1);
     }
@@ -133,7 +134,7 @@ class LaneScan {
     Doubles per_weight;
   };
 
-  static Longs low_bits(const Longs& word) { return word & Longs((int64_t{1} << kCountBits) - 1); }
+  [[nodiscard]] Longs low_bits(const Longs& word) const { return word & Longs((int64_t{1} << units_.count_bits) - 1); }
 
   [[nodiscard]] Words load(size_t arm, size_t bin) const {
     const int64_t* first = words_ + (((arm * tally_.bins) + bin) * kLanes);
@@ -147,7 +148,7 @@ class LaneScan {
     }
   }
 
-  static Longs count(const Words& words) {
+  [[nodiscard]] Longs count(const Words& words) const {
     if constexpr (OneWord) {
       return low_bits(words.packed);
     } else {
@@ -156,17 +157,18 @@ class LaneScan {
   }
 
   [[nodiscard]] Totals real(const Words& words) const {
-    const Doubles rows = small_to_double(count(words));
+    const Doubles rows = small_to_double(count(words)) * units_.count;
     if constexpr (OneWord) {
-      return {rows, {rows, small_to_double(words.packed >> kCountBits) * tally_.value_unit}};
+      return {rows, {rows, small_to_double(words.packed >> units_.count_bits) * units_.value}};
     } else {
       return {rows,
               {xsimd::to_float(words.weight) * (1.0 / kUnitWeight),
-               xsimd::to_float(words.sum) * tally_.value_unit}};
+               xsimd::to_float(words.sum) * units_.value}};
     }
   }
 
-  const GroupTally& tally_;
+  const GroupTally tally_;
+  const Units units_;
   const int64_t* words_;
   size_t plane_;
   Doubles rows_{0.0};
@@ -204,11 +206,34 @@ void score(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t c
   });
 }
 
+double project(const GroupTally& tally, size_t arm, const double* basis, double* products) {
+  const int64_t* words = tally.words + (arm * tally.bins * kLanes);
+  const int bits = tally.units.count_bits;
+  const int64_t mask = (int64_t{1} << bits) - 1;
+  int64_t all = 0;
+  for (size_t bin = 0; bin < tally.bins; ++bin) all += words[bin * kLanes];
+  const auto weight = static_cast<double>(all & mask);
+  const double mean = weight > 0 ? static_cast<double>(all >> bits) / weight : 0;
+  for (size_t lane = 0; lane < kLanes; lane += Doubles::size) {
+    Doubles sums[kProjections];
+    for (Doubles& sum : sums) sum = Doubles(0.0);
+    for (size_t bin = 0; bin < tally.bins; ++bin) {
+      const Longs word = Longs::load_aligned(words + (bin * kLanes) + lane);
+      const Doubles excess = small_to_double(word >> bits) - (small_to_double(word & Longs(mask)) * mean);
+      for (size_t i = 0; i < kProjections; ++i) {
+        sums[i] += excess * Doubles::load_unaligned(basis + (((bin * kProjections) + i) * kLanes) + lane);
+      }
+    }
+    for (size_t i = 0; i < kProjections; ++i) (sums[i] * tally.units.value).store_unaligned(products + (i * kLanes) + lane);
+  }
+  return weight * tally.units.count;
+}
+
 }  // namespace
 
 template <>
 const SplitKernels& kernels_built_for<SplitKernels, simd::kIsa>() {
-  static constexpr SplitKernels kTable{.tally = tally, .scan = scan, .score = score};
+  static constexpr SplitKernels kTable{.tally = tally, .scan = scan, .score = score, .project = project};
   return kTable;
 }
 

@@ -4,13 +4,20 @@
 
 namespace liftwood {
 
+/// What the integers of a tally stand for. In one word, boosting counts weight in place of rows.
+struct Units {
+  double value = 1;
+  double count = 1;
+  int count_bits = kCountBits;
+};
+
 /// The totals of a group of features: words by plane, arm, bin and lane.
 struct GroupTally {
   const int64_t* words = nullptr;
   size_t arms = 0;
   size_t bins = 0;
   Packing packing = Packing::kOneWord;
-  double value_unit = 1;  // of outcome, for 1 in a sum
+  Units units;
 };
 
 /// Each lane's best candidate. Candidate c sends bins 1 to c + 1 left.
@@ -27,14 +34,18 @@ struct ArmSides {
   const double* right_sum;
 };
 
+inline constexpr size_t kProjections = 6;
+
 struct SplitKernels {
   /// Adds words[i] to each lane's bin of row i; `bins` has a byte for each lane.
   void (*tally)(const uint64_t* bins, const int64_t* words, size_t rows, int64_t* totals);
   /// Looks at the first `candidates[lane]` candidates of each lane.
   void (*scan)(const GroupTally& tally, const SplitRule& rule, const double* candidates,
                LaneWinners& winners);
-  void (*score)(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t candidates,
-                double* scores);
+  void (*score)(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t candidates, double* scores);
+  /// For one-word totals: the products of an arm's sums, less their mean, with each lane's kProjections
+  /// functions, given by bin, function and lane. Returns the arm's weight.
+  double (*project)(const GroupTally& tally, size_t arm, const double* basis, double* products);
 };
 
 }  // namespace liftwood

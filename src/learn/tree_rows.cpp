@@ -13,7 +13,7 @@ constexpr size_t kTallyChunk = 2'048;
 constexpr size_t kLookAhead = 32;
 constexpr size_t kCellsWorthThreads = 500'000;
 
-void lay_out_bins(GrowingRows& rows, size_t begin, size_t end) {
+void lay_out_bins(BinnedRows& rows, size_t begin, size_t end) {
   constexpr size_t kStep = 256;  // rows whose words stay in cache while each feature is written to them
   const size_t groups = rows.layout.groups.size();
   std::array<uint64_t, kStep> words;
@@ -31,34 +31,6 @@ void lay_out_bins(GrowingRows& rows, size_t begin, size_t end) {
   }
 }
 
-void lay_out_values(GrowingRows& rows, size_t begin, size_t end) {
-  const Growth& growth = rows.growth;
-  const Target& target = growth.target;
-  const Block& block = rows.block;
-  const Scale scale = growth.coarse_scale();
-  const bool raw = compares_rates(growth.rule.criterion);
-  std::vector<double> per_mean_weight;
-  for (const ArmTotal& arm : growth.arms) {
-    per_mean_weight.push_back(kUnitWeight * static_cast<double>(arm.rows) /
-                              target.weight_scale.real(arm.weight));
-  }
-  for (size_t row = begin; row < end; ++row) {
-    const ArmTotal wide = target.total_of(block, row);
-    rows.wide_values[row] = static_cast<int64_t>(wide.sum);
-    int64_t value = scale.fixed(raw ? block.numbers(Field::kOutcome)[row]
-                                    : std::clamp(target.residual(block, row), -target.reach, target.reach));
-    if (target.weighted) {
-      rows.wide_weights[row] = static_cast<int64_t>(wide.weight);
-      const double relative = Target::weight(block, row) * per_mean_weight[block.arms()[row]];
-      const int64_t weight =
-          relative > 0 ? round_to_integer(std::clamp<double>(relative, 1, 1 << kCoarseBits)) : 0;
-      rows.coarse_weights[row] = static_cast<int32_t>(weight);
-      value = value * weight / kUnitWeight;
-    }
-    rows.coarse_values[row] = static_cast<int32_t>(value);
-  }
-}
-
 template <size_t Count>
 void gather_bins(const uint64_t* row_major, size_t stride, const uint32_t* groups, size_t count,
                  std::span<const uint32_t> rows, size_t size, uint64_t* __restrict out) {
@@ -73,23 +45,18 @@ void gather_bins(const uint64_t* row_major, size_t stride, const uint32_t* group
 
 }  // namespace
 
-GrowingRows::GrowingRows(const Growth& plan, const Block& rows, Runtime& runtime, bool tallies)
-    : growth(plan), block(rows), layout(plan.features) {
-  expect_sound(block.bins.size() == growth.features.size(), "block");
+BinnedRows::BinnedRows(std::span<const Feature> all_features, size_t arms, Block rows, Runtime& runtime, bool tallies)
+    : features(all_features), block(std::move(rows)), layout(all_features) {
+  expect_sound(block.bins.size() == features.size(), "block");
   sort_by_arm(block, runtime);
-  for (size_t arm = 0; arm <= growth.arms.size(); ++arm) {
+  for (size_t arm = 0; arm <= arms; ++arm) {
     arm_starts.push_back(std::lower_bound(block.arms(), block.arms() + block.rows, arm) - block.arms());
   }
-  if (tallies) row_major.resize(block.rows * layout.groups.size());
-  coarse_values.resize(block.rows);
-  wide_values.resize(block.rows);
-  coarse_weights.resize(growth.target.weighted ? block.rows : 0);
-  wide_weights.resize(coarse_weights.size());
+  if (!tallies) return;
+  row_major.resize(block.rows * layout.groups.size());
   const size_t chunk = round_up(divide_up(kLayoutChunk * 4, layout.groups.size()), 256);
   runtime.parallel_for(divide_up(block.rows, chunk), [&](size_t i, size_t /*worker*/) {
-    const size_t end = std::min(block.rows, (i + 1) * chunk);
-    if (tallies) lay_out_bins(*this, i * chunk, end);
-    lay_out_values(*this, i * chunk, end);
+    lay_out_bins(*this, i * chunk, std::min(block.rows, (i + 1) * chunk));
   });
 }
 
@@ -99,20 +66,18 @@ size_t NodeRows::size() const {
   return rows;
 }
 
-NodeRows TreeRows::sample(size_t tree, Use use) {
-  const size_t arms = rows_.growth.arms.size();
+NodeRows TreeRows::start(const Chooser& choose, bool by_arm) {
   index_.clear();
-  index_.reserve(rows_.block.rows + 4'096);  // pages that the sample does not reach stay untouched
+  index_.reserve(rows_.block.rows + 4'096);  // pages that the chosen rows do not reach stay untouched
+  const size_t arms = rows_.arm_starts.size() - 1;
   std::vector<size_t> starts{0};
   for (size_t arm = 0; arm < arms; ++arm) {
-    rows_.growth.sample(tree, use, rows_.block.keys(), rows_.arm_starts[arm], rows_.arm_starts[arm + 1],
-                        index_);
-    starts.push_back(index_.size());
+    choose(rows_.arm_starts[arm], rows_.arm_starts[arm + 1], index_);
+    if (by_arm || arm + 1 == arms) starts.push_back(index_.size());
     runtime_.checkpoint();
   }
   NodeRows node;
-  for (size_t arm = 0; arm < arms; ++arm)
-    node.by_arm.emplace_back(index_.data() + starts[arm], index_.data() + starts[arm + 1]);
+  for (size_t i = 0; i + 1 < starts.size(); ++i) node.by_arm.emplace_back(index_.data() + starts[i], index_.data() + starts[i + 1]);
   return node;
 }
 
@@ -153,13 +118,6 @@ void TreeRows::route(const Sapling& sapling, const NodeRows& node, const Visitor
   route(sapling, children[1], visit, (2 * path) + 1);
 }
 
-Packing TreeRows::packing_for(const NodeRows& node) const {
-  const bool many =
-      std::ranges::any_of(node.by_arm, [](const auto& rows) { return rows.size() >> kCountBits != 0; });
-  if (many) return Packing::kThreeWords;
-  return rows_.growth.target.weighted ? Packing::kTwoWords : Packing::kOneWord;
-}
-
 void TreeRows::tally_arm(std::span<const uint32_t> rows, size_t arm, size_t first_place, Histogram& histogram,
                          Buffer<uint64_t>& scratch) const {
   constexpr size_t kLine = kTallyChunk + kLanes;  // not a power of two, or the lines would share cache sets
@@ -168,15 +126,17 @@ void TreeRows::tally_arm(std::span<const uint32_t> rows, size_t arm, size_t firs
   const auto planes = static_cast<size_t>(histogram.packing());
   scratch.resize((kGroupsAtOnce + 3) * kLine);
   auto* words = reinterpret_cast<int64_t*>(&scratch[kGroupsAtOnce * kLine]);
-  const int32_t* values = rows_.coarse_values.data();
-  const int32_t* weights = rows_.coarse_weights.data();
+  const int32_t* values = words_.values;
+  const int32_t* weights = words_.weights;
 
   for (bool first = true; first || !rows.empty(); first = false) {
     const size_t size = std::min(rows.size(), kTallyChunk);
     (count == 4 ? gather_bins<4> : gather_bins<0>)(rows_.row_major.data(), rows_.layout.groups.size(),
                                                    &histogram.groups()[first_place], count, rows, size,
                                                    scratch.data());
-    if (planes == 1) {
+    if (words_.packed != nullptr) {
+      for (size_t i = 0; i < size; ++i) words[i] = words_.packed[rows[i]];
+    } else if (planes == 1) {
       for (size_t i = 0; i < size; ++i) words[i] = (int64_t{values[rows[i]]} << kCountBits) + 1;
     } else {
       for (size_t i = 0; i < size; ++i) {
@@ -211,19 +171,6 @@ void TreeRows::tally(const NodeRows& node, std::span<const uint32_t> groups, Pac
     runtime_.parallel_for(tasks, task);
   } else {
     for (size_t i = 0; i < tasks; ++i) task(i, 0);
-  }
-}
-
-void TreeRows::add_up(const NodeRows& node, std::vector<ArmTotal>& totals) const {
-  for (const auto& rows : node.by_arm) {
-    ArmTotal total{.rows = rows.size()};
-    for (const uint32_t row : rows) total.sum += rows_.wide_values[row];
-    if (rows_.wide_weights.empty()) {
-      total.weight = Int128{rows_.growth.target.weight_scale.fixed(1)} * rows.size();
-    } else {
-      for (const uint32_t row : rows) total.weight += rows_.wide_weights[row];
-    }
-    totals.push_back(total);
   }
 }
 

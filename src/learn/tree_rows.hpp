@@ -9,19 +9,22 @@
 namespace liftwood {
 
 /// Shared by all trees and threads.
-struct GrowingRows {
-  /// `tallies` is false if only leaves are to be filled.
-  GrowingRows(const Growth& growth, const Block& rows, Runtime& runtime, bool tallies = true);
+struct BinnedRows {
+  /// `tallies` is false if rows are only to be routed. The features must outlive this.
+  BinnedRows(std::span<const Feature> features, size_t arms, Block rows, Runtime& runtime, bool tallies = true);
 
-  const Growth& growth;
+  std::span<const Feature> features;
   Block block;  // each arm's rows together
   FeatureGroups layout;
   std::vector<size_t> arm_starts;
   Buffer<uint64_t> row_major;  // a word of bins for each row and group, so that a row is one cache miss
-  Buffer<int32_t> coarse_values;
-  Buffer<int32_t> coarse_weights;  // empty if they are all equal
-  Buffer<int64_t> wide_values;
-  Buffer<int64_t> wide_weights;  // likewise
+};
+
+/// What each row adds to a histogram: a value and perhaps a weight, or else a word that is packed already.
+struct RowWords {
+  const int32_t* values = nullptr;
+  const int32_t* weights = nullptr;
+  const int64_t* packed = nullptr;
 };
 
 /// Row numbers by arm, each ascending.
@@ -31,30 +34,34 @@ struct NodeRows {
   [[nodiscard]] size_t size() const;
 };
 
-/// One thread's working memory. A NodeRows is valid until the next sample.
+/// One thread's working memory. A NodeRows is valid until the next start.
 class TreeRows {
  public:
   using Visitor = std::function<void(Path, const NodeRows&)>;
 
-  TreeRows(const GrowingRows& rows, Runtime& runtime) : rows_(rows), runtime_(runtime) {}
+  /// Appends the wanted ones among the rows from `begin` to `end`.
+  using Chooser = std::function<void(size_t begin, size_t end, Buffer<uint32_t>& rows)>;
 
-  NodeRows sample(size_t tree, Use use);
+  TreeRows(const BinnedRows& rows, RowWords words, Runtime& runtime) : rows_(rows), words_(words), runtime_(runtime) {}
+
+  /// A root. Unless `by_arm`, its rows all count as one arm.
+  NodeRows start(const Chooser& choose, bool by_arm = true);
   std::array<NodeRows, 2> divide(const NodeRows& node, const Split& split);
 
   /// Visits the rows of each node that has no split yet.
   void route(const Sapling& sapling, const NodeRows& node, const Visitor& visit, Path path = kRoot);
 
-  [[nodiscard]] Packing packing_for(const NodeRows& node) const;
+  
   void tally(const NodeRows& node, std::span<const uint32_t> groups, Packing packing, Histogram& histogram);
 
-  /// Appends one for each arm.
-  void add_up(const NodeRows& node, std::vector<ArmTotal>& totals) const;
+  
 
  private:
   void tally_arm(std::span<const uint32_t> rows, size_t arm, size_t first_place, Histogram& histogram,
                  Buffer<uint64_t>& scratch) const;
 
-  const GrowingRows& rows_;
+  const BinnedRows& rows_;
+  RowWords words_;
   Runtime& runtime_;
   Buffer<uint32_t> index_;
   Buffer<uint32_t> going_right_;

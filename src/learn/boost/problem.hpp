@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/portable_math.hpp"
+
+namespace liftwood {
+
+/// The scale on which terms add up.
+enum class Link : uint8_t { kIdentity, kLogit, kLog };
+
+/// Fits on a link's scale count as no further out than this.
+inline constexpr double kWidestFit = 16;
+
+inline double mean_at(Link link, double fit) {
+  if (link == Link::kIdentity) return fit;
+  const double odds = portable_exp(std::clamp(fit, -kWidestFit, kWidestFit));
+  return link == Link::kLog ? odds : odds / (1 + odds);
+}
+
+/// How fast the mean moves with the fit.
+inline double slope_at(Link link, double mean) {
+  return link == Link::kIdentity ? 1 : (link == Link::kLog ? mean : mean * (1 - mean));
+}
+
+/// What to boost. Targets and weights are by row of the block. Weights are about 1, and so are targets
+/// under the log link.
+struct Problem {
+  Link link = Link::kIdentity;
+  bool contrasts = false;  // fit how the arms differ, with an output for each; else one output for all
+  std::span<const double> targets;
+  std::span<const double> weights;
+  std::span<const uint32_t> training;  // ascending
+  std::span<const uint32_t> held_out;
+};
+
+}  // namespace liftwood

@@ -1,0 +1,92 @@
+#include "learn/boost/term_finder.hpp"
+
+#include <algorithm>
+
+#include "base/portable_math.hpp"
+
+namespace liftwood {
+namespace {
+
+/// Neighbouring thresholds give nearly the same split, so many of them count as this few tries.
+constexpr double kIndependentThresholds = 30;
+
+double log_count(size_t count) { return portable_log(static_cast<double>(count)); }
+
+void keep_better(std::optional<Term>& best, const Term& term) {
+  if (term.margin > (best ? best->margin : 0)) best = term;
+}
+
+}  // namespace
+
+TermFinder::TermFinder(const BinnedRows& rows, size_t arms, Units units, Rules rules, ProvenTerms& proven)
+    : rows_(rows), arms_(arms), units_(units), rules_(rules), proven_(proven),
+      surprise_of_new_(1 + log_count(rows.features.size() * Patterns(arms).all().size())),
+      is_proven_(rows.features.size() * (arms + 1)) {
+  for (const Feature& feature : rows.features) {
+    // Sorting categories by their own noise finds about 2 / pi of it.
+    const auto choices = static_cast<double>(feature.bins() - 1);
+    surprise_of_split_.push_back(feature.is_category() ? 0.4 * choices : portable_log(std::min(choices, kIndependentThresholds)));
+  }
+  for (const auto& [feature, pattern] : proven) is_proven_[(feature * (arms + 1)) + pattern] = 1;
+}
+
+double TermFinder::hurdle(uint32_t feature, double freedom, bool is_split, bool as_new) const {
+  const double choice = as_new ? surprise_of_new_ : 1 + log_count(proven_.size());
+  return chance_gain(freedom, choice + (is_split ? surprise_of_split_[feature] : 0));
+}
+
+double TermFinder::eased_hurdle(uint32_t feature, size_t pattern, double freedom, bool is_split) const {
+  const double full = hurdle(feature, freedom, is_split, is_proven_[(feature * (arms_ + 1)) + pattern] == 0);
+  // Easing leaves alone what any useless term gains on average.
+  const double certain = rules_.strictness == 0 ? 0 : freedom - 1 + (is_split && rows_.features[feature].is_category() ? 1.6 * surprise_of_split_[feature] : 0);
+  return certain + (rules_.strictness * (full - certain));
+}
+
+std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span<const size_t> patterns,
+                                           std::span<const uint8_t> offered) {
+  std::optional<Term> best;
+  std::vector<double> penalties(rows_.features.size());
+  const Patterns all(arms_);
+  for (const size_t pattern : patterns) {
+    for (uint32_t feature = 0; feature < penalties.size(); ++feature) {
+      penalties[feature] = noise_ * eased_hurdle(feature, pattern, all.freedom(pattern), true);
+    }
+    if (pattern != all.free()) two_arms_.set_one_against_rest(rows_.layout, histogram, pattern);
+    const SplitRule rule{.criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
+                         .min_rows = std::max(rules_.min_rows, rules_.rows_for_a_mean * static_cast<double>(arms_))};
+    Choice choice;
+    SplitFinder(rows_.features, rows_.layout, rule, units_).search(pattern == all.free() ? histogram : two_arms_, offered, choice, penalties);
+    if (const auto& split = choice.split()) {
+      keep_better(best, {.feature = split->feature, .pattern = pattern, .margin = split->score / noise_,
+                         .freedom = all.freedom(pattern), .gain = (split->score + penalties[split->feature]) / noise_, .split = split});
+    }
+  }
+  return best;
+}
+
+std::optional<Term> TermFinder::best_curve(const Curves& curves) const {
+  std::optional<Term> best;
+  const Patterns all(arms_);
+  for (const size_t pattern : all.all()) {
+    for (uint32_t feature = 0; feature < rows_.features.size(); ++feature) {
+      if (!curves.has(feature)) continue;
+      for (const Curves::Family family : Curves::kFamilies) {
+        const double freedom = all.freedom(pattern) * static_cast<double>(family.count);
+        const double gain = curves.gain(feature, family, pattern) / noise_;
+        if (gain < 1) continue;
+        keep_better(best, {.feature = feature, .pattern = pattern, .margin = gain - eased_hurdle(feature, pattern, freedom, false),
+                           .freedom = freedom, .gain = gain, .family = family});
+      }
+    }
+  }
+  return best;
+}
+
+void TermFinder::note(const Term& term) {
+  uint8_t& known = is_proven_[(term.feature * (arms_ + 1)) + term.pattern];
+  if (known != 0 || term.gain < hurdle(term.feature, term.freedom, term.split.has_value(), true)) return;
+  known = 1;
+  proven_.emplace_back(term.feature, term.pattern);
+}
+
+}  // namespace liftwood

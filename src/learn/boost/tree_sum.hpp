@@ -1,0 +1,41 @@
+// What boosting fits: a constant, plus tables over one feature's bins, plus trees.
+#pragma once
+
+#include <functional>
+
+#include "engine/block.hpp"
+#include "model/model.hpp"
+
+namespace liftwood {
+
+struct TreeSum {
+  struct Table {
+    uint32_t feature = 0;
+    std::vector<double> values;  // by bin, and then by output
+
+    void fields(auto& io) { io(feature, values); }
+  };
+
+  std::vector<double> base;  // for each output
+  std::vector<Table> tables;
+  std::vector<Tree> trees;
+
+  [[nodiscard]] bool is_constant() const { return tables.empty() && trees.empty(); }
+
+  /// Adds `other`, with its output j going into output k times weights[j * outputs + k].
+  /// Tables of one feature are merged, and so are trees of one shape.
+  void add(const TreeSum& other, std::span<const double> weights);
+  void add(const TreeSum& other, double weight);
+
+  /// Each table becomes a balanced tree. `rows_by_bin`, if given, fills in its nodes' rows.
+  [[nodiscard]] Ensemble ensemble(std::span<const Feature> features,
+                                  std::span<const std::vector<uint64_t>> rows_by_bin = {}) const;
+
+  /// Calls visit(i, outputs) for rows[i] of a block.
+  void predict(std::span<const Feature> features, const Block& block, std::span<const uint32_t> rows,
+               const std::function<void(size_t, const double*)>& visit) const;
+
+  void fields(auto& io) { io(base, tables, trees); }
+};
+
+}  // namespace liftwood
