@@ -72,18 +72,7 @@ void bind_model(nb::module_& module) {
                            return scorer.predict(rows, runtime, outcomes.data());
                          });
           },
-          "batch"_a, "outcomes"_a.noconvert(), "threads"_a)
-      .def(
-          "transform",
-          [](const OpenModel& self, nb::handle batch, const Array<uint8_t>& recommended,
-             const Array<double>& columns, size_t threads) {
-            LIFTWOOD_ASSERT(columns.size() == recommended.size() * ((2 * arms_of(self)) - 1));
-            return score(self, batch, recommended.size(), threads,
-                         [&](const Scorer& scorer, const Batch& rows, Runtime& runtime) {
-                           return scorer.transform(rows, runtime, recommended.data(), columns.data());
-                         });
-          },
-          "batch"_a, "recommended"_a.noconvert(), "columns"_a.noconvert(), "threads"_a);
+          "batch"_a, "outcomes"_a.noconvert(), "threads"_a);
 }
 
 }  // namespace liftwood::python

@@ -130,7 +130,7 @@ class Model:
 
         from liftwood.scoring import BatchScorer
 
-        source = self.open(table, columns)
+        source = as_table(table, columns)
         if source.capacity:
             from liftwood.spark.scoring import transform
 
@@ -139,7 +139,9 @@ class Model:
             raise LiftwoodError(f"backend={backend!r} applies only to a Spark DataFrame.")
         scorer = BatchScorer(self, prefix=prefix, threads=thread_count(n_jobs))
         scorer.refuse_clash(source.names)
-        added = pa.Table.from_batches(map(scorer.score, source.batches(self._features)), scorer.schema)
+        if source.needs_types:
+            source.expect_types(scorer.column_types)
+        added = pa.Table.from_batches(map(scorer.score, source.batches(scorer.columns)), scorer.schema)
         self.warn_of_new_categories(scorer.new_categories)
         return source.with_columns(added)
 

@@ -8,7 +8,7 @@
 namespace liftwood {
 namespace {
 
-constexpr std::string_view kDefaultMethod = "forest";
+constexpr std::string_view kDefaultMethod = "auto";
 
 /// A default is JSON. "" refuses the parameter, and "=" before a value refuses any other value.
 using Defaults = std::array<std::string_view, kUses.size()>;

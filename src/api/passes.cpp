@@ -1,6 +1,9 @@
 #include "api/passes.hpp"
 
+#include "learn/balance.hpp"
+#include "learn/blend.hpp"
 #include "learn/forest_passes.hpp"
+#include "learn/propensity.hpp"
 #include "learn/search.hpp"
 #include "manifest/load.hpp"
 #include "manifest/row_keys.hpp"
@@ -14,6 +17,10 @@ std::unique_ptr<Pass> pass_from_plan(std::string_view plan) {
   auto pass =
       pass_among<SurveyPass, LoadPass, RowKeyPass, ArmTotalsPass, SearchPass, WholeTreesPass, NodesPass>(
           name, reader);
+  if (!pass) {
+    pass = pass_among<BalancePass, FitPass<PropensityFitter>, PropensityPass, FitPass<BaselineFitter>,
+                      BaselinePass, FitPass<EffectFitter>, FitPass<Distiller>>(name, reader);
+  }
   if (!pass) pass = evaluation_pass(name, reader);
   if (!pass) pass = policy_pass(name, reader);
   if (!pass) fail("There is no pass ", in_quotes(name), ". Do the driver and the executors run one release?");

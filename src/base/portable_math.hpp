@@ -43,6 +43,8 @@ inline constexpr auto kBitsToDouble = [](uint64_t bits) { return std::bit_cast<d
 inline double portable_log(double x) { return portable_log(x, kDoubleToBits, kBitsToDouble); }
 
 /// Arguments beyond 700 either way count as 700.
-inline double portable_exp(double x) { return portable_exp(std::clamp(x, -700.0, 700.0), kDoubleToBits, kBitsToDouble); }
+inline double portable_exp(double x) {
+  return portable_exp(std::clamp(x, -700.0, 700.0), kDoubleToBits, kBitsToDouble);
+}
 
 }  // namespace liftwood

@@ -21,20 +21,21 @@ void advance_tree(const NodesPlan& plan, const GrowingRows& rows, size_t tree, T
   TreeRows tree_rows(rows, rows.words(), task.runtime);
   const SplitFinder finder(plan.growth, rows.layout);
   Histogram histogram;
-  tree_rows.route(sapling, tree_rows.start(rows.sample(tree, Use::kSplitting)), [&](Path path, const NodeRows& node) {
-    const auto wanted = std::ranges::lower_bound(nodes, path, {}, &NodeWork::path);
-    if (wanted == nodes.end() || wanted->path != path || node.size() == 0) return;
-    const Key key = wanted - plan.nodes.begin();
-    if (wanted->work == Work::kGather) {
-      std::vector<uint32_t> chosen;
-      for (const auto& arm : node.by_arm) chosen.insert(chosen.end(), arm.begin(), arm.end());
-      task.send_rows(key, shared(rows.block.select(chosen)));
-      return;
-    }
-    const auto groups = finder.groups_needed(plan.growth.features_offered(tree, path));
-    tree_rows.tally(node, groups, rows.packing_for(node), histogram);
-    task.send(key, {.bytes = histogram.encode()});
-  });
+  tree_rows.route(sapling, tree_rows.start(rows.sample(tree, Use::kSplitting)),
+                  [&](Path path, const NodeRows& node) {
+                    const auto wanted = std::ranges::lower_bound(nodes, path, {}, &NodeWork::path);
+                    if (wanted == nodes.end() || wanted->path != path || node.size() == 0) return;
+                    const Key key = wanted - plan.nodes.begin();
+                    if (wanted->work == Work::kGather) {
+                      std::vector<uint32_t> chosen;
+                      for (const auto& arm : node.by_arm) chosen.insert(chosen.end(), arm.begin(), arm.end());
+                      task.send_rows(key, shared(rows.block.select(chosen)));
+                      return;
+                    }
+                    const auto groups = finder.groups_needed(plan.growth.features_offered(tree, path));
+                    tree_rows.tally(node, groups, rows.packing_for(node), histogram);
+                    task.send(key, {.bytes = histogram.encode()});
+                  });
 }
 
 Sapling split_from_tallies(const Growth& growth, const NodeWork& node, const std::vector<Parcel>& parcels) {

@@ -12,7 +12,11 @@ constexpr size_t kLargestKeptHistogram = size_t{4} << 20U;
 }  // namespace
 
 Grower::Grower(const GrowingRows& rows, Runtime& runtime)
-    : data_(rows), growth_(rows.growth), layout_(rows.layout), rows_(rows, rows.words(), runtime), finder_(rows.growth, rows.layout) {}
+    : data_(rows),
+      growth_(rows.growth),
+      layout_(rows.layout),
+      rows_(rows, rows.words(), runtime),
+      finder_(rows.growth, rows.layout) {}
 
 bool Grower::can_split(Path path, const NodeRows& node) const {
   return depth_of(path) < growth_.max_depth &&

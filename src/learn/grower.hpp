@@ -1,8 +1,8 @@
 // Grows trees, or parts of trees, whose rows are all in this process.
 #pragma once
 
-#include "learn/split_finder.hpp"
 #include "learn/growing_rows.hpp"
+#include "learn/split_finder.hpp"
 
 namespace liftwood {
 

@@ -50,7 +50,8 @@ GrowingRows::GrowingRows(const Growth& plan, const Block& rows, Runtime& runtime
 }
 
 RowWords GrowingRows::words() const {
-  return {.values = coarse_values.data(), .weights = growth.target.weighted ? coarse_weights.data() : nullptr};
+  return {.values = coarse_values.data(),
+          .weights = growth.target.weighted ? coarse_weights.data() : nullptr};
 }
 
 TreeRows::Chooser GrowingRows::sample(size_t tree, Use use) const {
@@ -60,7 +61,8 @@ TreeRows::Chooser GrowingRows::sample(size_t tree, Use use) const {
 }
 
 Packing GrowingRows::packing_for(const NodeRows& node) const {
-  const bool many = std::ranges::any_of(node.by_arm, [](const auto& rows) { return rows.size() >> kCountBits != 0; });
+  const bool many =
+      std::ranges::any_of(node.by_arm, [](const auto& rows) { return rows.size() >> kCountBits != 0; });
   if (many) return Packing::kThreeWords;
   return growth.target.weighted ? Packing::kTwoWords : Packing::kOneWord;
 }

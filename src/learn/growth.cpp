@@ -44,7 +44,7 @@ Tree Sapling::skeleton() const {
 
 std::vector<uint8_t> draw_features(const Draw& node, size_t count, size_t among) {
   if (count >= among) return {};
-  
+
   std::vector<uint8_t> offered(among);
   // Each step adds one feature, and every subset is as likely as another.
   for (size_t last = among - count; last < among; ++last) {

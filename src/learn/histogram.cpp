@@ -36,7 +36,8 @@ void add_wrapping(int64_t& total, uint64_t more) {
 
 }  // namespace
 
-FeatureGroups::FeatureGroups(std::span<const Feature> features) : group_of_feature(features.size()) {
+FeatureGroups::FeatureGroups(std::span<const Feature> features)
+    : group_of_feature(features.size()), lane_of_feature(features.size()) {
   std::vector<uint32_t> order(features.size());
   std::iota(order.begin(), order.end(), 0U);
   std::ranges::stable_sort(order, std::greater(), [&](uint32_t i) { return features[i].bins(); });
@@ -45,6 +46,7 @@ FeatureGroups::FeatureGroups(std::span<const Feature> features) : group_of_featu
       all.push_back(static_cast<uint32_t>(groups.size()));
       total_bins += groups.emplace_back().bins = features[feature].bins();
     }
+    lane_of_feature[feature] = static_cast<uint32_t>(groups.back().features.size());
     groups.back().features.push_back(feature);
     group_of_feature[feature] = all.back();
   }

@@ -20,6 +20,7 @@ struct FeatureGroups {
   std::vector<Group> groups;
   std::vector<uint32_t> all;  // 0, 1, 2...
   std::vector<uint32_t> group_of_feature;
+  std::vector<uint32_t> lane_of_feature;
   size_t total_bins = 0;
 };
 

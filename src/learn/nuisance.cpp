@@ -1,11 +1,52 @@
 #include "learn/nuisance.hpp"
 
-namespace liftwood {
+#include "learn/propensity.hpp"
 
-PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& /*settings*/) {
+namespace liftwood {
+namespace {
+
+/// Only the blend can turn a fit under a link back into trees.
+OutcomeScale scale_for(const OutcomeFacts& facts, double mean_outcome, Method method) {
+  OutcomeScale scale{.facts = facts};
+  if (method != Method::kAuto || facts.lowest == facts.highest) return scale;
+  if (facts.is_binary) {
+    scale.link = Link::kLogit;
+  } else if (facts.lowest >= 0 && facts.highest > 2 * facts.lowest && facts.reach == facts.widest() &&
+             mean_outcome > 0) {
+    scale.link = Link::kLog;
+    scale.unit = mean_outcome;
+  }
+  return scale;
+}
+
+}  // namespace
+
+PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& settings) {
   PreparedRows prepared{.rows = std::move(rows),
-                        .target = Target(survey, !survey.roles.propensities.empty())};
+                        .target = Target(survey, !survey.roles.propensities.empty()),
+                        .folding = Folding(survey.manifest, Draw(settings.seed).nested("nuisance folds"))};
   prepared.arms = arm_totals(engine, prepared.rows, survey, prepared.target);
+  ArmTotal all;
+  for (const ArmTotal& arm : prepared.arms) all += arm;
+  prepared.mean_outcome = prepared.target.centre + prepared.target.mean(all);
+  prepared.baseline.scale =
+      scale_for(survey.outcome, prepared.mean_outcome, settings.adjust ? settings.method : Method::kTree);
+
+  auto fitted =
+      settings.fits_propensity ? fit_propensities(engine, prepared.rows, prepared.folding) : std::nullopt;
+  if (fitted) {
+    prepared.rows = std::move(fitted->rows);
+    prepared.target = Target(survey, true);
+    prepared.predict_the_arm = std::move(fitted->features);
+    prepared.scarce = fitted->scarce;
+  }
+  if (settings.adjust) {
+    Baseline& baseline = prepared.baseline;
+    baseline.folds = run_fits(engine, prepared.rows, prepared.folding, BaselineFitter{baseline.scale},
+                              "Fitting the outcome");
+    prepared.rows = engine.keep(BaselinePass({prepared.folding, baseline}), prepared.rows);
+  }
+  if (fitted || settings.adjust) prepared.arms = arm_totals(engine, prepared.rows, survey, prepared.target);
   return prepared;
 }
 

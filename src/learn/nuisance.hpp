@@ -1,6 +1,7 @@
 // The table's rows with what every method needs beside the features: out-of-fold baselines and propensities.
 #pragma once
 
+#include "learn/baseline.hpp"
 #include "learn/settings.hpp"
 #include "learn/target.hpp"
 #include "model/model.hpp"
@@ -13,8 +14,11 @@ struct PreparedRows {
   Rows rows;  // with Field::kBaseline if adjusted, and Field::kPropensity unless chances are the arms' shares
   Target target;
   std::vector<ArmTotal> arms;
-  Ensemble baseline;  // for rows that no fold saw; without trees unless adjusted
-  std::vector<Finding> findings;
+  Folding folding;
+  Baseline baseline;
+  double mean_outcome = 0;
+  std::vector<uint32_t> predict_the_arm;  // features, if propensities were fitted
+  double scarce = 0;                      // the share of rows where that left some arm almost no chance
 };
 
 /// Fits what `settings.adjust` and `settings.fits_propensity` ask for, on rows from load_rows().

@@ -9,7 +9,9 @@ namespace liftwood {
 enum class Criterion : uint8_t { kEffect, kDdp, kKl, kEuclidean, kChi2, kCts, kVariance };
 
 /// These compare the arms' rates of a 0/1 outcome, so they need it neither centred nor adjusted.
-constexpr bool compares_rates(Criterion criterion) { return criterion >= Criterion::kKl && criterion <= Criterion::kCts; }
+constexpr bool compares_rates(Criterion criterion) {
+  return criterion >= Criterion::kKl && criterion <= Criterion::kCts;
+}
 
 /// What makes a candidate valid, and how it is scored.
 struct SplitRule {

@@ -42,7 +42,8 @@ std::vector<uint32_t> SplitFinder::groups_needed(std::span<const uint8_t> offere
 }
 
 /// Each order of the categories becomes a lane of its own, which is then scanned like a number.
-void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty, std::optional<Split>& best) {
+void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty,
+                                    std::optional<Split>& best) {
   std::vector<BinMean> means(tally.bins * tally.arms);
   for (size_t arm = 0; arm < tally.arms; ++arm) {
     for (size_t bin = 0; bin < tally.bins; ++bin) {
@@ -80,7 +81,8 @@ void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32
   }
 }
 
-void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice, std::span<const double> penalties) {
+void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice,
+                         std::span<const double> penalties) {
   std::optional<Split>& best = choice.best_;
   const auto penalty = [&](uint32_t feature) { return penalties.empty() ? 0 : penalties[feature]; };
   for (size_t place = 0; place < histogram.groups().size(); ++place) {
@@ -91,7 +93,8 @@ void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> of
       if (!offered.empty() && offered[features[lane]] == 0) continue;
       const Feature& feature = features_[features[lane]];
       candidates[lane] = static_cast<double>(feature.candidates());
-      if (feature.is_category()) search_categories(tally, lane, features[lane], penalty(features[lane]), best);
+      if (feature.is_category())
+        search_categories(tally, lane, features[lane], penalty(features[lane]), best);
     }
     if (std::ranges::max(candidates) > 0) {
       LaneWinners winners;
@@ -101,8 +104,8 @@ void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> of
         if (!could_win(winners.score[lane], best)) continue;
         const auto code = static_cast<size_t>(winners.code[lane]);
         const uint32_t index = features[lane];
-        keep_better(
-            best, number_split(index, features_[index], code / 2, code % 2 == 1, winners.score[lane]));
+        keep_better(best,
+                    number_split(index, features_[index], code / 2, code % 2 == 1, winners.score[lane]));
       }
     }
     if (!best) continue;

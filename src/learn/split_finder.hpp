@@ -30,10 +30,12 @@ class SplitFinder {
   [[nodiscard]] std::vector<uint32_t> groups_needed(std::span<const uint8_t> offered) const;
 
   /// A feature's penalty, if there are any, comes off the scores of its candidates.
-  void search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice, std::span<const double> penalties = {});
+  void search(const Histogram& histogram, std::span<const uint8_t> offered, Choice& choice,
+              std::span<const double> penalties = {});
 
  private:
-  void search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty, std::optional<Split>& best);
+  void search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty,
+                         std::optional<Split>& best);
 
   std::span<const Feature> features_;
   const FeatureGroups& layout_;

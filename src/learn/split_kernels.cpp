@@ -30,7 +30,8 @@ void with_criterion(Criterion criterion, auto body) {
   switch (criterion) {
     case Criterion::kEffect:
       return body(EffectCriterion<true>());
-    case Criterion::kVariance: return body(EffectCriterion<false>());
+    case Criterion::kVariance:
+      return body(EffectCriterion<false>());
     case Criterion::kDdp:
       return body(DdpCriterion());
     case Criterion::kKl:
@@ -54,7 +55,10 @@ template <bool OneWord>
 class LaneScan {
  public:
   LaneScan(const GroupTally& tally, size_t first_lane)
-      : tally_(tally), units_(tally.units), words_(tally.words + first_lane), plane_(tally.arms * tally.bins * kLanes) {
+      : tally_(tally),
+        units_(tally.units),
+        words_(tally.words + first_lane),
+        plane_(tally.arms * tally.bins * kLanes) {
     for (size_t arm = 0; arm < tally.arms; ++arm) {
       Arm& state = arms_[arm];
       state.left = Words();
@@ -134,7 +138,9 @@ class LaneScan {
     Doubles per_weight;
   };
 
-  [[nodiscard]] Longs low_bits(const Longs& word) const { return word & Longs((int64_t{1} << units_.count_bits) - 1); }
+  [[nodiscard]] Longs low_bits(const Longs& word) const {
+    return word & Longs((int64_t{1} << units_.count_bits) - 1);
+  }
 
   [[nodiscard]] Words load(size_t arm, size_t bin) const {
     const int64_t* first = words_ + (((arm * tally_.bins) + bin) * kLanes);
@@ -161,9 +167,9 @@ class LaneScan {
     if constexpr (OneWord) {
       return {rows, {rows, small_to_double(words.packed >> units_.count_bits) * units_.value}};
     } else {
-      return {rows,
-              {xsimd::to_float(words.weight) * (1.0 / kUnitWeight),
-               xsimd::to_float(words.sum) * units_.value}};
+      return {
+          rows,
+          {xsimd::to_float(words.weight) * (1.0 / kUnitWeight), xsimd::to_float(words.sum) * units_.value}};
     }
   }
 
@@ -224,7 +230,8 @@ double project(const GroupTally& tally, size_t arm, const double* basis, double*
         sums[i] += excess * Doubles::load_unaligned(basis + (((bin * kProjections) + i) * kLanes) + lane);
       }
     }
-    for (size_t i = 0; i < kProjections; ++i) (sums[i] * tally.units.value).store_unaligned(products + (i * kLanes) + lane);
+    for (size_t i = 0; i < kProjections; ++i)
+      (sums[i] * tally.units.value).store_unaligned(products + (i * kLanes) + lane);
   }
   return weight * tally.units.count;
 }

@@ -42,7 +42,8 @@ struct SplitKernels {
   /// Looks at the first `candidates[lane]` candidates of each lane.
   void (*scan)(const GroupTally& tally, const SplitRule& rule, const double* candidates,
                LaneWinners& winners);
-  void (*score)(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t candidates, double* scores);
+  void (*score)(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t candidates,
+                double* scores);
   /// For one-word totals: the products of an arm's sums, less their mean, with each lane's kProjections
   /// functions, given by bin, function and lane. Returns the arm's weight.
   double (*project)(const GroupTally& tally, size_t arm, const double* basis, double* products);

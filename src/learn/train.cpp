@@ -1,9 +1,27 @@
 #include "learn/train.hpp"
 
+#include "learn/blend.hpp"
+#include "learn/findings.hpp"
 #include "learn/forest.hpp"
 #include "manifest/load.hpp"
 
 namespace liftwood {
+namespace {
+
+Growth growth_for(const PreparedRows& prepared, const Settings& settings) {
+  return {.features = prepared.folding.features,
+          .target = prepared.target,
+          .arms = prepared.arms,
+          .rule = settings.rule,
+          .trees = settings.trees,
+          .max_depth = settings.max_depth,
+          .max_features = std::min(settings.max_features, prepared.folding.features.size()),
+          .subsample = settings.subsample,
+          .honest = settings.honest,
+          .draw = Draw(settings.seed).nested("forest")};
+}
+
+}  // namespace
 
 void check_outcome(const Survey& survey, Criterion criterion) {
   const OutcomeFacts& outcome = survey.outcome;
@@ -14,26 +32,34 @@ void check_outcome(const Survey& survey, Criterion criterion) {
 
 Model train_model(Engine& engine, const Survey& survey, const Settings& settings) {
   check_outcome(survey, settings.rule.criterion);
-  const Rows rows = load_rows(engine, survey);
-  const Target target(survey, !survey.roles.propensities.empty());
-  const Growth growth{.features = survey.manifest.features,
-                      .target = target,
-                      .arms = arm_totals(engine, rows, survey, target),
-                      .rule = settings.rule,
-                      .trees = settings.trees,
-                      .max_depth = settings.max_depth,
-                      .max_features = std::min(settings.max_features, survey.columns.size()),
-                      .subsample = settings.subsample,
-                      .honest = settings.honest,
-                      .draw = Draw(settings.seed).nested("forest")};
+  Rows rows = load_rows(engine, survey);
+  std::vector<Balance> balances = measure_balance(engine, rows, survey);
+  const PreparedRows prepared = prepare_rows(engine, survey, std::move(rows), settings);
+
   Model model;
   model.manifest = survey.manifest;
   model.policy.minimize = settings.minimize;
-  model.ensemble.trees = grow_forest(engine, rows, growth, kept_row_bytes(survey));
-  model.ensemble.base.assign(survey.manifest.arms.size(), target.centre);
+  model.findings = findings_of(survey, balances, prepared);
+  for (Balance& balance : balances) model.rows_by_bin.push_back(std::move(balance.rows_by_bin));
+
+  const bool boosts = settings.method == Method::kBoost || settings.method == Method::kAuto;
+  TreeSum boosted;
+  if (boosts) {
+    boosted = boosted_outcomes(engine, prepared, settings, model.findings);
+  } else {
+    boosted.add(prepared.baseline.mean_fit(), std::vector<double>(prepared.arms.size(), 1));
+  }
+  Ensemble& ensemble = model.ensemble = boosted.ensemble(survey.manifest.features, model.rows_by_bin);
+  if (!boosts) {
+    const Growth growth = growth_for(prepared, settings);
+    std::ranges::move(grow_forest(engine, prepared.rows, growth, kept_row_bytes(survey)),
+                      std::back_inserter(ensemble.trees));
+    if (growth.is_paired() && growth.trees % 2 == 0) model.paired_trees = growth.trees;
+  }
+  for (double& base : ensemble.base) base += prepared.target.centre;
   if (survey.outcome.is_binary) {
-    model.ensemble.lowest = 0;
-    model.ensemble.highest = 1;
+    ensemble.lowest = 0;
+    ensemble.highest = 1;
   }
   return model;
 }

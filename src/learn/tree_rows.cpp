@@ -45,7 +45,8 @@ void gather_bins(const uint64_t* row_major, size_t stride, const uint32_t* group
 
 }  // namespace
 
-BinnedRows::BinnedRows(std::span<const Feature> all_features, size_t arms, Block rows, Runtime& runtime, bool tallies)
+BinnedRows::BinnedRows(std::span<const Feature> all_features, size_t arms, Block rows, Runtime& runtime,
+                       bool tallies)
     : features(all_features), block(std::move(rows)), layout(all_features) {
   expect_sound(block.bins.size() == features.size(), "block");
   sort_by_arm(block, runtime);
@@ -77,7 +78,8 @@ NodeRows TreeRows::start(const Chooser& choose, bool by_arm) {
     runtime_.checkpoint();
   }
   NodeRows node;
-  for (size_t i = 0; i + 1 < starts.size(); ++i) node.by_arm.emplace_back(index_.data() + starts[i], index_.data() + starts[i + 1]);
+  for (size_t i = 0; i + 1 < starts.size(); ++i)
+    node.by_arm.emplace_back(index_.data() + starts[i], index_.data() + starts[i + 1]);
   return node;
 }
 

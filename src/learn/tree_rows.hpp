@@ -11,7 +11,8 @@ namespace liftwood {
 /// Shared by all trees and threads.
 struct BinnedRows {
   /// `tallies` is false if rows are only to be routed. The features must outlive this.
-  BinnedRows(std::span<const Feature> features, size_t arms, Block rows, Runtime& runtime, bool tallies = true);
+  BinnedRows(std::span<const Feature> features, size_t arms, Block rows, Runtime& runtime,
+             bool tallies = true);
 
   std::span<const Feature> features;
   Block block;  // each arm's rows together
@@ -42,7 +43,8 @@ class TreeRows {
   /// Appends the wanted ones among the rows from `begin` to `end`.
   using Chooser = std::function<void(size_t begin, size_t end, Buffer<uint32_t>& rows)>;
 
-  TreeRows(const BinnedRows& rows, RowWords words, Runtime& runtime) : rows_(rows), words_(words), runtime_(runtime) {}
+  TreeRows(const BinnedRows& rows, RowWords words, Runtime& runtime)
+      : rows_(rows), words_(words), runtime_(runtime) {}
 
   /// A root. Unless `by_arm`, its rows all count as one arm.
   NodeRows start(const Chooser& choose, bool by_arm = true);
@@ -51,10 +53,7 @@ class TreeRows {
   /// Visits the rows of each node that has no split yet.
   void route(const Sapling& sapling, const NodeRows& node, const Visitor& visit, Path path = kRoot);
 
-  
   void tally(const NodeRows& node, std::span<const uint32_t> groups, Packing packing, Histogram& histogram);
-
-  
 
  private:
   void tally_arm(std::span<const uint32_t> rows, size_t arm, size_t first_place, Histogram& histogram,

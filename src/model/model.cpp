@@ -22,7 +22,7 @@ void Ensemble::check_against(const Manifest& manifest) const {
   expect_sound(std::ranges::all_of(base, [](double value) { return std::isfinite(value); }) && divisor >= 1 &&
                    lowest <= highest,
                "ensemble");
-  for (const Tree& tree : trees) tree.check_against(manifest);
+  for (const Tree& tree : trees) tree.check_against(manifest.features, base.size());
 }
 
 void Model::check() const {
@@ -32,7 +32,6 @@ void Model::check() const {
                    std::ranges::equal(rows_by_bin, manifest.features, {}, std::ranges::size, &Feature::bins),
                "bin counts");
   expect_sound(paired_trees % 2 == 0 && paired_trees <= ensemble.trees.size(), "tree pairs");
-  expect_sound(effects.empty() || effects.size() == manifest.arms.size(), "average effects");
 }
 
 Bytes save_model(const Model& model) {

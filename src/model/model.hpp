@@ -30,23 +30,15 @@ struct Ensemble {
   void fields(auto& io) { io(trees, base, divisor, lowest, highest); }
 };
 
-struct AverageEffect {
-  using Flat = void;
-
-  double effect = 0;
-  double standard_error = 0;
-};
-
 struct Model {
   Manifest manifest;
   Ensemble ensemble;
   Policy policy;
-  uint64_t paired_trees = 0;           // the last trees, if they come in pairs that give standard errors
-  std::vector<AverageEffect> effects;  // of each arm over the control in training; empty if unknown
+  uint64_t paired_trees = 0;  // the last trees, if they come in pairs that give standard errors
   std::vector<Finding> findings;
   std::vector<std::vector<uint64_t>> rows_by_bin;  // of training, by feature; empty if unknown
 
-  void fields(auto& io) { io(manifest, ensemble, policy, paired_trees, effects, findings, rows_by_bin); }
+  void fields(auto& io) { io(manifest, ensemble, policy, paired_trees, findings, rows_by_bin); }
   void check() const;
 };
 

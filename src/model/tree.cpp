@@ -20,7 +20,7 @@ BinSet Tree::left_bins(const Node& node, const Feature& feature) const {
   return left;
 }
 
-void Tree::check_against(const Manifest& manifest) const {
+void Tree::check_against(std::span<const Feature> features, size_t arms) const {
   size_t reached = 1;
   size_t leaves_seen = 0;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -30,15 +30,15 @@ void Tree::check_against(const Manifest& manifest) const {
       expect_sound(node.next == leaves_seen++ && node.feature == 0, "leaf");
       continue;
     }
-    expect_sound(node.next == reached && node.feature < manifest.features.size(), "tree node");
+    expect_sound(node.next == reached && node.feature < features.size(), "tree node");
     reached += 2;
-    const Feature& feature = manifest.features[node.feature];
+    const Feature& feature = features[node.feature];
     const bool fits = node.kind == NodeKind::kAmong
                           ? feature.is_category() && node.set < sets.size()
                           : feature.kind == FeatureKind::kNumber && !std::isnan(node.threshold);
     expect_sound(fits, "split");
   }
-  expect_sound(reached == nodes.size() && values.size() == leaves() * manifest.arms.size(), "tree size");
+  expect_sound(reached == nodes.size() && values.size() == leaves() * arms, "tree size");
   expect_sound(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }), "leaf value");
 }
 

@@ -65,8 +65,8 @@ struct Tree {
   /// The bins that go left, missing included, where the thresholds are the feature's own boundaries.
   [[nodiscard]] BinSet left_bins(const Node& node, const Feature& feature) const;
 
-  /// Refuses a tree that could not be scored under this manifest.
-  void check_against(const Manifest& manifest) const;
+  /// Refuses a tree that could not be scored with these features.
+  void check_against(std::span<const Feature> features, size_t arms) const;
 
   void fields(auto& io) { io(nodes, sets, values); }
 };

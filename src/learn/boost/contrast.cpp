@@ -26,7 +26,8 @@ double Patterns::fit(size_t pattern, std::span<const Estimate> estimates, std::s
   double gain = 0;
   for (size_t arm = 0; arm < arms_; ++arm) {
     const bool pooled = pattern != free() && arm != pattern;
-    const Estimate own = pooled && rest.evidence > 0 ? Estimate{rest.value / rest.evidence, 1} : estimates[arm];
+    const Estimate own =
+        pooled && rest.evidence > 0 ? Estimate{rest.value / rest.evidence, 1} : estimates[arm];
     values[arm] = own.evidence > 0 ? own.value - mean : 0;
     gain += estimates[arm].evidence * values[arm] * values[arm];
   }

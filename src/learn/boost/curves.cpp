@@ -45,18 +45,25 @@ std::vector<double> bin_values(const Feature& feature) {
 
 }  // namespace
 
-Curves::Curves(std::span<const Feature> features, const FeatureGroups& layout, const Histogram& root, Units units)
-    : features_(features), layout_(layout), units_(units), arms_(root.tally(0, units).arms), smooth_(features.size()),
-      basis_(layout.groups.size()), estimates_(features.size() * kFunctions * arms_) {
+Curves::Curves(std::span<const Feature> features, const FeatureGroups& layout, const Histogram& root,
+               Units units)
+    : features_(features),
+      layout_(layout),
+      units_(units),
+      arms_(root.tally(0, units).arms),
+      smooth_(features.size()),
+      basis_(layout.groups.size()),
+      estimates_(features.size() * kFunctions * arms_) {
   for (size_t feature = 0; feature < features.size(); ++feature) {
     if (features[feature].boundaries.size() < kFewestBoundaries) continue;
     const GroupTally tally = root.tally(layout.group_of_feature[feature], units);
-    const size_t lane = lane_of(feature);
+    const size_t lane = layout_.lane_of_feature[feature];
     std::vector<double> weights(features[feature].bins());
     double total = 0;
     for (size_t arm = 0; arm < arms_; ++arm) {
       for (size_t bin = 0; bin < weights.size(); ++bin) {
-        const auto weight = static_cast<double>(unpack(tally, (((arm * tally.bins) + bin) * kLanes) + lane).rows);
+        const auto weight =
+            static_cast<double>(unpack(tally, (((arm * tally.bins) + bin) * kLanes) + lane).rows);
         weights[bin] += weight;
         total += weight;
       }
@@ -65,11 +72,6 @@ Curves::Curves(std::span<const Feature> features, const FeatureGroups& layout, c
     for (double& weight : weights) weight /= total;
     build_basis(feature, weights);
   }
-}
-
-size_t Curves::lane_of(size_t feature) const {
-  const std::vector<uint32_t>& lanes = layout_.groups[layout_.group_of_feature[feature]].features;
-  return std::ranges::find(lanes, feature) - lanes.begin();
 }
 
 // Every function is 0 where the feature is missing, and has mean 0 elsewhere.
@@ -87,17 +89,19 @@ void Curves::build_basis(size_t feature, std::span<const double> weights) {
   }
   orthonormalize(present, {}, weights);
   const std::vector<double> values = bin_values(features_[feature]);
-  const std::array<std::vector<double>, kFunctions> raw{values, ranks[0], ranks[0], ranks[1], ranks[2], values};
+  const std::array<std::vector<double>, kFunctions> raw{values,   ranks[0], ranks[0],
+                                                        ranks[1], ranks[2], values};
 
   const size_t group = layout_.group_of_feature[feature];
-  const size_t lane = lane_of(feature);
+  const size_t lane = layout_.lane_of_feature[feature];
   basis_[group].resize(layout_.groups[group].bins * kFunctions * kLanes);
   for (const Family family : kFamilies) {
     std::vector<std::vector<double>> done{present};
     for (size_t index = family.first; index < family.first + family.count; ++index) {
       std::vector<double> function = raw[index];
       orthonormalize(function, done, weights);
-      for (size_t bin = 0; bin < bins; ++bin) basis_[group][(((bin * kFunctions) + index) * kLanes) + lane] = function[bin];
+      for (size_t bin = 0; bin < bins; ++bin)
+        basis_[group][(((bin * kFunctions) + index) * kLanes) + lane] = function[bin];
       done.push_back(std::move(function));
     }
   }
@@ -111,7 +115,8 @@ void Curves::measure(const Histogram& root) {
     const std::vector<uint32_t>& features = layout_.groups[group].features;
     for (size_t arm = 0; arm < arms_; ++arm) {
       std::array<double, kFunctions * kLanes> sums{};
-      const double weight = kernels<SplitKernels>().project(root.tally(group, units_), arm, basis_[group].data(), sums.data());
+      const double weight =
+          kernels<SplitKernels>().project(root.tally(group, units_), arm, basis_[group].data(), sums.data());
       for (size_t lane = 0; lane < features.size(); ++lane) {
         for (size_t function = 0; function < kFunctions; ++function) {
           estimates_[(((features[lane] * kFunctions) + function) * arms_) + arm] = {
@@ -125,20 +130,22 @@ void Curves::measure(const Histogram& root) {
 double Curves::gain(size_t feature, Family family, size_t pattern) const {
   std::array<double, kMaxArms> values;
   double total = 0;
-  for (size_t i = 0; i < family.count; ++i) total += Patterns(arms_).fit(pattern, estimates(feature, family.first + i), values);
+  for (size_t i = 0; i < family.count; ++i)
+    total += Patterns(arms_).fit(pattern, estimates(feature, family.first + i), values);
   return total;
 }
 
 TreeSum::Table Curves::table(size_t feature, Family family, size_t pattern, const Histogram& root) const {
   const size_t group = layout_.group_of_feature[feature];
-  const size_t lane = lane_of(feature);
+  const size_t lane = layout_.lane_of_feature[feature];
   const size_t bins = features_[feature].bins();
   TreeSum::Table table{static_cast<uint32_t>(feature), std::vector<double>(bins * arms_)};
   std::vector<double> slopes(arms_);
   for (size_t function = family.first; function < family.first + family.count; ++function) {
     Patterns(arms_).fit(pattern, estimates(feature, function), slopes);
     for (size_t i = 0; i < table.values.size(); ++i) {
-      table.values[i] += slopes[i % arms_] * basis_[group][(((i / arms_ * kFunctions) + function) * kLanes) + lane];
+      table.values[i] +=
+          slopes[i % arms_] * basis_[group][(((i / arms_ * kFunctions) + function) * kLanes) + lane];
     }
   }
   // The basis is only nearly orthonormal within an arm, and less so once a link has moved the weights.

@@ -30,13 +30,14 @@ class Curves {
   [[nodiscard]] double gain(size_t feature, Family family, size_t pattern) const;
 
   /// The fitted term, at the step length that is best for the measured root.
-  [[nodiscard]] TreeSum::Table table(size_t feature, Family family, size_t pattern, const Histogram& root) const;
+  [[nodiscard]] TreeSum::Table table(size_t feature, Family family, size_t pattern,
+                                     const Histogram& root) const;
 
  private:
   static constexpr size_t kFunctions = 6;
 
   void build_basis(size_t feature, std::span<const double> weights);
-  [[nodiscard]] size_t lane_of(size_t feature) const;
+
   [[nodiscard]] std::span<const Estimate> estimates(size_t feature, size_t function) const {
     return std::span(estimates_).subspan(((feature * kFunctions) + function) * arms_, arms_);
   }

@@ -7,7 +7,9 @@ namespace {
 
 using simd::Doubles;
 
-Doubles bounded(const Doubles& x, double bound) { return xsimd::min(xsimd::max(x, Doubles(-bound)), Doubles(bound)); }
+Doubles bounded(const Doubles& x, double bound) {
+  return xsimd::min(xsimd::max(x, Doubles(-bound)), Doubles(bound));
+}
 
 simd::Words rounded(const Doubles& x) {
   const Doubles rounder(0x1.8p52);
@@ -29,7 +31,8 @@ void pack(Link link, const double* targets, const double* weights, const double*
   };
   size_t i = 0;
   for (; i + Doubles::size <= rows; i += Doubles::size) {
-    word(Doubles::load_unaligned(targets + i), Doubles::load_unaligned(weights + i), Doubles::load_unaligned(fits + i))
+    word(Doubles::load_unaligned(targets + i), Doubles::load_unaligned(weights + i),
+         Doubles::load_unaligned(fits + i))
         .store_unaligned(words + i);
   }
   for (; i < rows; ++i) words[i] = word(Doubles(targets[i]), Doubles(weights[i]), Doubles(fits[i])).first();

@@ -24,6 +24,11 @@ inline double slope_at(Link link, double mean) {
   return link == Link::kIdentity ? 1 : (link == Link::kLog ? mean : mean * (1 - mean));
 }
 
+/// A Newton step on a link's scale is trusted only so far.
+inline double safe_step(Link link, double step) {
+  return link == Link::kIdentity ? step : std::clamp(step, -1.5, 1.5);
+}
+
 /// What to boost. Targets and weights are by row of the block. Weights are about 1, and so are targets
 /// under the log link.
 struct Problem {

@@ -49,7 +49,8 @@ Residuals::Residuals(const Problem& problem) : problem_(problem), words_(problem
 
   const double mean = mean_at(problem.link, start_);
   const double curvature = weight * slope_at(problem.link, mean);
-  gradient_scale_ = Scale::fitting(sum([=](double w, double y) { return std::abs(w * (y - mean)); }), kGradientSumBits);
+  gradient_scale_ =
+      Scale::fitting(sum([=](double w, double y) { return std::abs(w * (y - mean)); }), kGradientSumBits);
   weight_scale_ = Scale::fitting(curvature, kWeightSumBits);
   const double per_row = curvature > 0 ? rows / curvature : 1;
   units_ = {per_row / gradient_scale_.per_unit, per_row / weight_scale_.per_unit, kWeightBits};
@@ -66,10 +67,13 @@ Residuals::Residuals(const Problem& problem) : problem_(problem), words_(problem
 }
 
 void Residuals::refresh() {
-  kernels<GradientKernels>().pack(problem_.link, problem_.targets.data(), problem_.weights.data(), fits_.data(),
-                                  fits_.size(), gradient_scale_.per_unit, weight_scale_.per_unit, words_.data());
+  kernels<GradientKernels>().pack(problem_.link, problem_.targets.data(), problem_.weights.data(),
+                                  fits_.data(), fits_.size(), gradient_scale_.per_unit,
+                                  weight_scale_.per_unit, words_.data());
   const Squares training = squares_of(words_.data(), problem_.training);
-  noise_ = training.weights > 0 ? training.gradients * units_.value * units_.value / (training.weights * units_.count) : 0;
+  noise_ = training.weights > 0
+               ? training.gradients * units_.value * units_.value / (training.weights * units_.count)
+               : 0;
 
   // Squared error under every link: it needs no logarithm, and its best fit is the mean too.
   Int128 loss = 0;

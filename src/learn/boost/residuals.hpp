@@ -23,9 +23,6 @@ class Residuals {
   [[nodiscard]] double rows_for_a_mean() const { return rows_for_a_mean_; }
   [[nodiscard]] double held_out_loss() const { return held_out_loss_; }
 
-  void shift(std::span<const uint32_t> rows, double step) {
-    for (const uint32_t row : rows) fits_[row] += step;
-  }
   double* fits() { return fits_.data(); }
 
   /// Follows changes to the fits.

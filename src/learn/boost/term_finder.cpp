@@ -19,13 +19,18 @@ void keep_better(std::optional<Term>& best, const Term& term) {
 }  // namespace
 
 TermFinder::TermFinder(const BinnedRows& rows, size_t arms, Units units, Rules rules, ProvenTerms& proven)
-    : rows_(rows), arms_(arms), units_(units), rules_(rules), proven_(proven),
+    : rows_(rows),
+      arms_(arms),
+      units_(units),
+      rules_(rules),
+      proven_(proven),
       surprise_of_new_(1 + log_count(rows.features.size() * Patterns(arms).all().size())),
       is_proven_(rows.features.size() * (arms + 1)) {
   for (const Feature& feature : rows.features) {
     // Sorting categories by their own noise finds about 2 / pi of it.
     const auto choices = static_cast<double>(feature.bins() - 1);
-    surprise_of_split_.push_back(feature.is_category() ? 0.4 * choices : portable_log(std::min(choices, kIndependentThresholds)));
+    surprise_of_split_.push_back(
+        feature.is_category() ? 0.4 * choices : portable_log(std::min(choices, kIndependentThresholds)));
   }
   for (const auto& [feature, pattern] : proven) is_proven_[(feature * (arms + 1)) + pattern] = 1;
 }
@@ -38,7 +43,11 @@ double TermFinder::hurdle(uint32_t feature, double freedom, bool is_split, bool 
 double TermFinder::eased_hurdle(uint32_t feature, size_t pattern, double freedom, bool is_split) const {
   const double full = hurdle(feature, freedom, is_split, is_proven_[(feature * (arms_ + 1)) + pattern] == 0);
   // Easing leaves alone what any useless term gains on average.
-  const double certain = rules_.strictness == 0 ? 0 : freedom - 1 + (is_split && rows_.features[feature].is_category() ? 1.6 * surprise_of_split_[feature] : 0);
+  const double certain =
+      rules_.strictness == 0
+          ? 0
+          : freedom - 1 +
+                (is_split && rows_.features[feature].is_category() ? 1.6 * surprise_of_split_[feature] : 0);
   return certain + (rules_.strictness * (full - certain));
 }
 
@@ -52,13 +61,19 @@ std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span
       penalties[feature] = noise_ * eased_hurdle(feature, pattern, all.freedom(pattern), true);
     }
     if (pattern != all.free()) two_arms_.set_one_against_rest(rows_.layout, histogram, pattern);
-    const SplitRule rule{.criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
-                         .min_rows = std::max(rules_.min_rows, rules_.rows_for_a_mean * static_cast<double>(arms_))};
+    const SplitRule rule{
+        .criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
+        .min_rows = std::max(rules_.min_rows, rules_.rows_for_a_mean * static_cast<double>(arms_))};
     Choice choice;
-    SplitFinder(rows_.features, rows_.layout, rule, units_).search(pattern == all.free() ? histogram : two_arms_, offered, choice, penalties);
+    SplitFinder(rows_.features, rows_.layout, rule, units_)
+        .search(pattern == all.free() ? histogram : two_arms_, offered, choice, penalties);
     if (const auto& split = choice.split()) {
-      keep_better(best, {.feature = split->feature, .pattern = pattern, .margin = split->score / noise_,
-                         .freedom = all.freedom(pattern), .gain = (split->score + penalties[split->feature]) / noise_, .split = split});
+      keep_better(best, {.feature = split->feature,
+                         .pattern = pattern,
+                         .margin = split->score / noise_,
+                         .freedom = all.freedom(pattern),
+                         .gain = (split->score + penalties[split->feature]) / noise_,
+                         .split = split});
     }
   }
   return best;
@@ -74,12 +89,60 @@ std::optional<Term> TermFinder::best_curve(const Curves& curves) const {
         const double freedom = all.freedom(pattern) * static_cast<double>(family.count);
         const double gain = curves.gain(feature, family, pattern) / noise_;
         if (gain < 1) continue;
-        keep_better(best, {.feature = feature, .pattern = pattern, .margin = gain - eased_hurdle(feature, pattern, freedom, false),
-                           .freedom = freedom, .gain = gain, .family = family});
+        keep_better(best, {.feature = feature,
+                           .pattern = pattern,
+                           .margin = gain - eased_hurdle(feature, pattern, freedom, false),
+                           .freedom = freedom,
+                           .gain = gain,
+                           .family = family});
       }
     }
   }
   return best;
+}
+
+BinMean TermFinder::total(const Histogram& histogram, uint32_t feature, size_t arm, auto counts_bin) const {
+  const GroupTally tally = histogram.tally(rows_.layout.group_of_feature[feature], units_);
+  const int64_t* words = tally.words + (arm * tally.bins * kLanes) + rows_.layout.lane_of_feature[feature];
+  int64_t word = 0;
+  for (size_t bin = 0; bin < tally.bins; ++bin) word += counts_bin(bin) ? words[bin * kLanes] : 0;
+  const CoarseTotal sum = unpack({.words = &word, .units = units_}, 0);
+  return {static_cast<double>(sum.rows) * units_.count, static_cast<double>(sum.sum) * units_.value};
+}
+
+BinMean TermFinder::total(const Histogram& histogram, size_t arm) const {
+  return total(histogram, 0, arm, [](size_t /*bin*/) { return true; });
+}
+
+TermFinder::Difference TermFinder::difference(const Histogram& histogram, const Split& split, size_t pattern,
+                                              bool counts_missing) const {
+  std::vector<Estimate> estimates(arms_);
+  std::array<double, 2> weights{};
+  for (size_t arm = 0; arm < arms_; ++arm) {
+    const auto side = [&](bool left) {
+      return total(histogram, split.feature, arm,
+                   [&](size_t bin) { return split.left.has(bin) == left && (counts_missing || bin > 0); });
+    };
+    const BinMean left = side(true);
+    const BinMean right = side(false);
+    weights = {weights[0] + left.weight, weights[1] + right.weight};
+    if (left.weight <= 0 || right.weight <= 0) continue;
+    estimates[arm] = {(left.sum / left.weight) - (right.sum / right.weight),
+                      left.weight * right.weight / (left.weight + right.weight)};
+  }
+  Difference result{.by_arm = std::vector<double>(arms_),
+                    .left_share = weights[0] > 0 ? weights[0] / (weights[0] + weights[1]) : 0};
+  result.gain = Patterns(arms_).fit(pattern, estimates, result.by_arm) / noise_;
+  return result;
+}
+
+Term TermFinder::curve_or_step(const Term& curve, const Histogram& root) {
+  std::vector<uint8_t> offered(rows_.features.size());
+  offered[curve.feature] = 1;
+  const std::optional<Term> step = best_split(root, {&curve.pattern, 1}, offered);
+  if (!step || !step->split) return curve;
+  const double hurdle = step->gain - step->margin;
+  return difference(root, *step->split, curve.pattern, false).gain - hurdle > curve.margin ? *step : curve;
 }
 
 void TermFinder::note(const Term& term) {

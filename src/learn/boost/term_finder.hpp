@@ -33,16 +33,35 @@ class TermFinder {
 
   TermFinder(const BinnedRows& rows, size_t arms, Units units, Rules rules, ProvenTerms& proven);
 
+  /// Across a split, left less right.
+  struct Difference {
+    std::vector<double> by_arm;
+    double left_share = 0;  // of the weight
+    double gain = 0;        // in units of the noise
+  };
+
+  [[nodiscard]] size_t arms() const { return arms_; }
   void set_noise(double noise) { noise_ = noise; }
 
+  [[nodiscard]] BinMean total(const Histogram& histogram, size_t arm) const;
+  [[nodiscard]] Difference difference(const Histogram& histogram, const Split& split, size_t pattern,
+                                      bool counts_missing) const;
+
   /// Each is nothing if no term clears its hurdle.
-  std::optional<Term> best_split(const Histogram& histogram, std::span<const size_t> patterns, std::span<const uint8_t> offered);
+  std::optional<Term> best_split(const Histogram& histogram, std::span<const size_t> patterns,
+                                 std::span<const uint8_t> offered);
   [[nodiscard]] std::optional<Term> best_curve(const Curves& curves) const;
+
+  /// A curve leaves missing values at the mean, which a split cannot, so it can outscore the very step that
+  /// it imitates. This compares the two on the other rows.
+  Term curve_or_step(const Term& curve, const Histogram& root);
 
   /// Remembers the term's feature if its gain would clear the hurdle of a new one at full strictness.
   void note(const Term& term);
 
  private:
+  [[nodiscard]] BinMean total(const Histogram& histogram, uint32_t feature, size_t arm,
+                              auto counts_bin) const;
   [[nodiscard]] double hurdle(uint32_t feature, double freedom, bool is_split, bool as_new) const;
   [[nodiscard]] double eased_hurdle(uint32_t feature, size_t pattern, double freedom, bool is_split) const;
 

@@ -2,18 +2,20 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <set>
 
 #include "score/forest.hpp"
 
 namespace liftwood {
 namespace {
 
-void add_mapped(std::vector<double>& to, std::span<const double> from, std::span<const double> weights, size_t outputs) {
+void add_mapped(std::vector<double>& to, std::span<const double> from, std::span<const double> weights,
+                size_t outputs) {
   const size_t inputs = weights.size() / outputs;
   to.resize(from.size() / inputs * outputs);
   for (size_t i = 0; i < from.size(); ++i) {
-    for (size_t k = 0; k < outputs; ++k) to[(i / inputs * outputs) + k] += from[i] * weights[(i % inputs * outputs) + k];
+    for (size_t k = 0; k < outputs; ++k)
+      to[(i / inputs * outputs) + k] += from[i] * weights[(i % inputs * outputs) + k];
   }
 }
 
@@ -32,7 +34,8 @@ Tree tree_of(const TreeSum::Table& table, const Feature& feature, std::span<cons
   for (size_t i = 0; i < ranges.size(); ++i) {
     const auto [first, end] = ranges[i];
     Node& node = tree.nodes.emplace_back();
-    for (size_t place = first; place < end && !rows_by_bin.empty(); ++place) node.rows += rows_by_bin[(place + 1) % bins];
+    for (size_t place = first; place < end && !rows_by_bin.empty(); ++place)
+      node.rows += rows_by_bin[(place + 1) % bins];
     if (end - first == 1) {
       node.next = static_cast<uint32_t>(tree.values.size() / outputs);
       std::copy_n(&table.values[(first + 1) % bins * outputs], outputs, std::back_inserter(tree.values));
@@ -49,6 +52,27 @@ Tree tree_of(const TreeSum::Table& table, const Feature& feature, std::span<cons
 }
 
 }  // namespace
+
+std::vector<uint32_t> TreeSum::features() const {
+  std::set<uint32_t> used;
+  for (const Table& table : tables) used.insert(table.feature);
+  for (const Tree& tree : trees) {
+    for (const Node& node : tree.nodes) {
+      if (!node.is_leaf()) used.insert(node.feature);
+    }
+  }
+  return {used.begin(), used.end()};
+}
+
+void TreeSum::check_against(std::span<const Feature> features, size_t outputs) const {
+  expect_sound(base.size() == outputs, "fit");
+  for (const Table& table : tables) {
+    expect_sound(
+        table.feature < features.size() && table.values.size() == features[table.feature].bins() * outputs,
+        "table");
+  }
+  for (const Tree& tree : trees) tree.check_against(features, outputs);
+}
 
 void TreeSum::add(const TreeSum& other, std::span<const double> weights) {
   const size_t outputs = weights.size() / other.base.size();
@@ -74,7 +98,8 @@ void TreeSum::add(const TreeSum& other, double weight) {
   add(other, diagonal);
 }
 
-Ensemble TreeSum::ensemble(std::span<const Feature> features, std::span<const std::vector<uint64_t>> rows_by_bin) const {
+Ensemble TreeSum::ensemble(std::span<const Feature> features,
+                           std::span<const std::vector<uint64_t>> rows_by_bin) const {
   Ensemble all{.trees = trees, .base = base};
   for (const Table& table : tables) {
     const auto rows = rows_by_bin.empty() ? std::span<const uint64_t>() : rows_by_bin[table.feature];
@@ -94,7 +119,8 @@ void TreeSum::predict(std::span<const Feature> features, const Block& block, std
     if (!forest.uses(feature)) continue;
     used.push_back(feature);
     auto& values = value_of_bin.emplace_back();
-    for (size_t bin = 0; bin < features[feature].bins(); ++bin) values[bin] = value_in_bin(features[feature], bin);
+    for (size_t bin = 0; bin < features[feature].bins(); ++bin)
+      values[bin] = value_in_bin(features[feature], bin);
   }
   Buffer<double> values((used.size() + 1) * kTileRows, 0);
   std::vector<const double*> columns(features.size(), &values[used.size() * kTileRows]);

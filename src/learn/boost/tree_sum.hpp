@@ -22,6 +22,10 @@ struct TreeSum {
 
   [[nodiscard]] bool is_constant() const { return tables.empty() && trees.empty(); }
 
+  /// Those that it uses, ascending.
+  [[nodiscard]] std::vector<uint32_t> features() const;
+  void check_against(std::span<const Feature> features, size_t outputs) const;
+
   /// Adds `other`, with its output j going into output k times weights[j * outputs + k].
   /// Tables of one feature are merged, and so are trees of one shape.
   void add(const TreeSum& other, std::span<const double> weights);

@@ -1,0 +1,198 @@
+#include "learn/blend.hpp"
+
+#include <numeric>
+
+namespace liftwood {
+namespace {
+
+/// Standard errors by which some part must predict held-out residuals, or all effects are the average ones.
+constexpr double kRealSignal = 2.5;
+/// A part stays only if it removes this many times the noise's variance from the held-out error.
+constexpr double kWorthAPart = 2;
+constexpr double kDistilledRows = 60'000;
+
+/// Least squares with weights of at least 0, from the products of the parts' columns and the residual's.
+class Blender {
+ public:
+  Blender(std::vector<double> products, size_t parts) : products_(std::move(products)), parts_(parts) {}
+
+  [[nodiscard]] std::vector<double> weights(double rows) const {
+    std::vector<bool> allowed(parts_, true);
+    const double noise = at(parts_, parts_) / rows;
+    while (true) {
+      std::vector<double> best = solve(allowed);
+      std::optional<size_t> weakest;
+      double least = kWorthAPart * noise;
+      for (size_t part = 0; part < parts_; ++part) {
+        if (!allowed[part]) continue;
+        allowed[part] = false;
+        if (const double lost = gain(best) - gain(solve(allowed)); lost < least) {
+          least = lost;
+          weakest = part;
+        }
+        allowed[part] = true;
+      }
+      if (!weakest) return best;
+      allowed[*weakest] = false;
+    }
+  }
+
+ private:
+  [[nodiscard]] double at(size_t a, size_t b) const { return products_[(a * (parts_ + 1)) + b]; }
+
+  [[nodiscard]] double fitted(size_t part, std::span<const double> weights) const {
+    double sum = 0;
+    for (size_t other = 0; other < parts_; ++other) sum += at(part, other) * weights[other];
+    return sum;
+  }
+
+  [[nodiscard]] double gain(std::span<const double> weights) const {
+    double sum = 0;
+    for (size_t part = 0; part < parts_; ++part)
+      sum += weights[part] * ((2 * at(part, parts_)) - fitted(part, weights));
+    return sum;
+  }
+
+  [[nodiscard]] std::vector<double> solve(const std::vector<bool>& allowed) const {
+    std::vector<double> weights(parts_);
+    for (int sweep = 0; sweep < 500; ++sweep) {
+      for (size_t part = 0; part < parts_; ++part) {
+        if (!allowed[part] || at(part, part) <= 1e-12 * at(parts_, parts_)) continue;
+        weights[part] =
+            std::max(0.0, weights[part] + ((at(part, parts_) - fitted(part, weights)) / at(part, part)));
+      }
+    }
+    return weights;
+  }
+
+  std::vector<double> products_;
+  size_t parts_;
+};
+
+EffectFitter::Result pooled(std::span<const EffectFitter::Result> folds) {
+  EffectFitter::Result all{.products = folds[0].products,
+                           .evidence = folds[0].evidence,
+                           .sums = folds[0].sums,
+                           .rows = folds[0].rows};
+  for (const EffectFitter::Result& fold : folds.subspan(1)) {
+    add_each(all.products, fold.products);
+    add_each(all.evidence, fold.evidence);
+    add_each(all.sums, fold.sums);
+    all.rows += fold.rows;
+  }
+  return all;
+}
+
+/// Each arm's mean of what the blend leaves of the held-out residuals.
+std::vector<double> intercepts(const EffectFitter::Result& all, std::span<const double> weights,
+                               std::vector<double> fallback) {
+  const size_t parts = weights.size();
+  for (size_t arm = 0; arm < fallback.size(); ++arm) {
+    const double* sums = &all.sums[arm * (parts + 2)];
+    if (sums[parts + 1] <= 0) continue;
+    fallback[arm] =
+        (sums[parts] - std::inner_product(weights.begin(), weights.end(), sums, 0.0)) / sums[parts + 1];
+  }
+  return fallback;
+}
+
+BoostStyle plain_style(const Settings& settings) {
+  return {.rounds = settings.trees,
+          .max_depth = settings.max_depth,
+          .tree_rate = settings.learning_rate,
+          .strictness = 0.5,
+          .patience = 20,
+          .min_rows = settings.rule.min_rows,
+          .subsample = settings.subsample,
+          .max_features = settings.max_features};
+}
+
+void add_distilled(Engine& engine, const PreparedRows& prepared, const Distiller& distiller,
+                   TreeSum& outcomes) {
+  const size_t arms = prepared.arms.size();
+  Folding folding = prepared.folding;
+  folding.sample =
+      std::min(folding.sample, kDistilledRows / static_cast<double>(prepared.rows.fingerprint.rows));
+  const auto fits = run_fits(engine, prepared.rows, folding, distiller, "Turning the fit into trees",
+                             distiller.scaled_effects.base.empty() ? 1 : arms);
+  for (size_t fit = 0; fit < fits.size(); ++fit) {
+    std::vector<double> outputs(arms, fit == 0 ? 1 : 0);
+    outputs[fit] = 1;
+    outcomes.add(fits[fit], outputs);
+  }
+}
+
+}  // namespace
+
+TreeSum Distiller::fit(const Folding& folding, const BinnedRows& rows, size_t arm, Runtime& runtime) const {
+  const Block& block = rows.block;
+  std::vector<uint32_t> all(block.rows);
+  std::iota(all.begin(), all.end(), 0U);
+  std::vector<double> targets(block.rows);
+  baseline.predict(folding.features, block, all,
+                   [&](size_t row, const double* fit) { targets[row] = scale.baseline(*fit); });
+  if (!scaled_effects.base.empty()) {
+    scaled_effects.predict(folding.features, block, all, [&](size_t row, const double* effects) {
+      const double times = effect_scale(scale, mean_outcome, targets[row]);
+      targets[row] = arm == 0 ? targets[row] + (times * effects[0]) : times * (effects[arm] - effects[0]);
+    });
+  }
+  const BoostStyle style{.rounds = std::clamp<size_t>(300 / folding.shares.size(), 12, 30),
+                         .max_depth = 6,
+                         .tree_rate = 0.6,
+                         .curve_rate = 1,
+                         .strictness = 0,
+                         .min_rows = 3};
+  const std::vector<double> weights(block.rows, 1);
+  ProvenTerms proven;
+  return boost(rows, {Link::kIdentity, false, targets, weights, all, {}}, style, folding.draw, proven,
+               runtime);
+}
+
+TreeSum boosted_outcomes(Engine& engine, const PreparedRows& prepared, const Settings& settings,
+                         std::vector<Finding>& findings) {
+  const OutcomeScale& scale = prepared.baseline.scale;
+  const size_t arms = prepared.arms.size();
+  Distiller distiller{
+      .scale = scale, .mean_outcome = prepared.mean_outcome, .baseline = prepared.baseline.mean_fit()};
+  const bool blends = settings.method == Method::kAuto;
+  const EffectFitter fitter{
+      .scale = scale,
+      .mean_outcome = prepared.mean_outcome,
+      .offers_scaled = scale.link != Link::kIdentity && !distiller.baseline.is_constant(),
+      .only_style = blends ? std::nullopt : std::optional(plain_style(settings))};
+  const auto folds = run_fits(engine, prepared.rows, prepared.folding, fitter, "Fitting the effects");
+  const EffectFitter::Result all = pooled(folds);
+
+  std::vector<double> weights(all.evidence.size(), blends ? 0 : 1);
+  if (blends &&
+      std::ranges::any_of(all.evidence, [](const Evidence& part) { return part.exceeds(kRealSignal); })) {
+    weights = Blender(all.products, weights.size()).weights(all.rows);
+  }
+  TreeSum outcomes;
+  for (const ArmTotal& arm : prepared.arms) outcomes.base.push_back(prepared.target.mean(arm));
+  if (std::ranges::max(weights) > 0) {
+    outcomes.base = intercepts(all, weights, outcomes.base);
+  } else {
+    findings.push_back(
+        {"average effect",
+         "No evidence that the effects differ between rows: every row gets each arm's average effect.",
+         false});
+  }
+  for (const EffectFitter::Result& fold : folds) {
+    for (size_t i = 0; i < weights.size(); ++i) {
+      const Part& part = fold.parts[i];
+      if (weights[i] > 0)
+        (part.scaled ? distiller.scaled_effects : outcomes).add(part.fit, weights[i] / kFolds);
+    }
+  }
+
+  if (scale.link == Link::kIdentity) {
+    outcomes.add(distiller.baseline, std::vector<double>(arms, 1));
+  } else {
+    add_distilled(engine, prepared, distiller, outcomes);
+  }
+  return outcomes;
+}
+
+}  // namespace liftwood
