@@ -96,7 +96,7 @@ LeafEvidence evidence_from(std::span<const Moments> arms, const Rewards& rewards
 
 }  // namespace
 
-LeafTotals& LeafTotals::operator+=(const LeafTotals& other) {
+RuleTotals& RuleTotals::operator+=(const RuleTotals& other) {
   add_each(rows_by_bin, other.rows_by_bin);
   add_each(rows, other.rows);
   add_each(weights, other.weights);
@@ -104,19 +104,19 @@ LeafTotals& LeafTotals::operator+=(const LeafTotals& other) {
   return *this;
 }
 
-void LeafTotalsPass::map(const BlockPtr& block, Task& task) {
+void RuleTotalsPass::map(const BlockPtr& block, Task& task) {
   const Rewards& rewards = plan_.rewards;
   const BinnedTree& tree = plan_.tree;
   const size_t arms = rewards.arms();
-  const LeafTotals zero{std::vector<uint64_t>(tree.nodes.size() * LeafTotals::kBins),
+  const RuleTotals zero{std::vector<uint64_t>(tree.nodes.size() * RuleTotals::kBins),
                         std::vector<uint64_t>(tree.leaves()), std::vector<int64_t>(tree.leaves()),
                         std::vector<int64_t>(tree.leaves() * arms)};
-  const auto add_rows = [&](size_t begin, size_t end, LeafTotals& totals) {
+  const auto add_rows = [&](size_t begin, size_t end, RuleTotals& totals) {
     std::array<double, kMaxArms> scores{};
     for (size_t row = begin; row < end; ++row) {
       if (rewards.is_held_out(*block, row)) continue;
       const size_t leaf = tree.leaf_of(*block, row, [&](size_t node, uint8_t bin) {
-        ++totals.rows_by_bin[(node * LeafTotals::kBins) + bin];
+        ++totals.rows_by_bin[(node * RuleTotals::kBins) + bin];
       });
       totals.rows[leaf] += 1;
       totals.weights[leaf] += rewards.weight_scale.fixed(rewards.scores(*block, row, scores.data()));
@@ -127,8 +127,8 @@ void LeafTotalsPass::map(const BlockPtr& block, Task& task) {
   task.send_value(0, sum_of_stretches(block->rows, task.runtime, zero, add_rows));
 }
 
-void LeafTotalsPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
-  task.send_value(key, merged<LeafTotals>(parcels));
+void RuleTotalsPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
+  task.send_value(key, merged<RuleTotals>(parcels));
 }
 
 void EvidencePass::map(const BlockPtr& block, Task& task) {

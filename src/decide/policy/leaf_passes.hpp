@@ -26,7 +26,7 @@ struct BinnedTree {
   void fields(auto& io) { io(nodes, left); }
 };
 
-struct LeafTotals {
+struct RuleTotals {
   static constexpr size_t kBins = 256;
 
   std::vector<uint64_t> rows_by_bin;  // [node][bin] of the node's own feature
@@ -34,11 +34,11 @@ struct LeafTotals {
   std::vector<int64_t> weights;       // by leaf
   std::vector<int64_t> scores;        // [leaf][arm]
 
-  LeafTotals& operator+=(const LeafTotals& other);
+  RuleTotals& operator+=(const RuleTotals& other);
   void fields(auto& io) { io(rows_by_bin, rows, weights, scores); }
 };
 
-struct LeafTotalsPlan {
+struct RuleTotalsPlan {
   static constexpr std::string_view kName = "policy leaves";
 
   Rewards rewards;
@@ -47,7 +47,7 @@ struct LeafTotalsPlan {
   void fields(auto& io) { io(rewards, tree); }
 };
 
-class LeafTotalsPass : public PlannedPass<LeafTotalsPlan> {
+class RuleTotalsPass : public PlannedPass<RuleTotalsPlan> {
  public:
   using PlannedPass::PlannedPass;
 

@@ -45,7 +45,7 @@ void spell_cut(Tree& tree, Node& node, const BinSet& cut, const Feature& feature
   tree.sets.push_back(left);
 }
 
-Tree filled(const BinnedTree& binned, const LeafTotals& totals, const Rewards& rewards,
+Tree filled(const BinnedTree& binned, const RuleTotals& totals, const Rewards& rewards,
             std::span<const Feature> features) {
   Tree tree{.nodes = binned.nodes};
   for (size_t i = tree.nodes.size(); i-- > 0;) {
@@ -57,7 +57,7 @@ Tree filled(const BinnedTree& binned, const LeafTotals& totals, const Rewards& r
     Node& node = tree.nodes[i];
     if (!node.is_leaf()) {
       spell_cut(tree, node, binned.left[i], features[node.feature],
-                &totals.rows_by_bin[i * LeafTotals::kBins]);
+                &totals.rows_by_bin[i * RuleTotals::kBins]);
       continue;
     }
     const double weight = rewards.weight_scale.real(totals.weights[node.next]);
@@ -96,7 +96,7 @@ Model learn_policy_tree(Engine& engine, const Survey& survey, const PolicyTreeOp
 
   engine.runtime().begin_stage("Measuring the rules");
   const auto totals =
-      from_bytes<LeafTotals>(engine.collect(LeafTotalsPass({rewards, binned}), prepared.rows).at(0));
+      from_bytes<RuleTotals>(engine.collect(RuleTotalsPass({rewards, binned}), prepared.rows).at(0));
   const Tree& tree = model.ensemble.trees.emplace_back(filled(binned, totals, rewards, features));
   if (tree.nodes[0].rows == 0) fail("Every row was held out. Give more rows, or a lower holdout.");
   for (size_t i = 0; i < tree.nodes.size(); ++i) {
