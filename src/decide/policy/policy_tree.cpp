@@ -2,6 +2,7 @@
 
 #include "decide/policy/leaf_passes.hpp"
 #include "decide/policy/search_passes.hpp"
+#include "learn/findings.hpp"
 #include "manifest/load.hpp"
 
 namespace liftwood {
@@ -69,23 +70,19 @@ Tree filled(const BinnedTree& binned, const RuleTotals& totals, const Rewards& r
   return tree;
 }
 
-std::vector<std::vector<uint64_t>> rows_by_bin(const Cuts& cuts, const Sums& tally) {
-  std::vector<std::vector<uint64_t>> counts(cuts.features());
-  for (size_t feature = 0; feature < counts.size(); ++feature) {
-    for (size_t cell = cuts.first_cell[feature]; cell < cuts.first_cell[feature + 1]; ++cell)
-      counts[feature].push_back(static_cast<uint64_t>(tally[cell * cuts.lanes()]));
-  }
-  return counts;
-}
-
 }  // namespace
 
 Model learn_policy_tree(Engine& engine, const Survey& survey, const PolicyTreeOptions& options) {
   const Settings& settings = options.settings;
   const std::vector<Feature>& features = survey.manifest.features;
-  const PreparedRows prepared = prepare_rows(engine, survey, load_rows(engine, survey), settings);
+  Rows rows = load_rows(engine, survey);
+  const std::vector<Balance> balances = measure_balance(engine, rows, survey);
+  const PreparedRows prepared = prepare_rows(engine, survey, std::move(rows), settings);
   const Rewards rewards(engine, prepared, options.policy, options.holdout, settings.seed);
-  Model model{.manifest = survey.manifest, .policy = options.policy, .findings = prepared.findings};
+  Model model{.manifest = survey.manifest,
+              .policy = options.policy,
+              .findings = findings_of(survey, balances, prepared)};
+  for (const Balance& balance : balances) model.rows_by_bin.push_back(balance.rows_by_bin);
 
   Cuts cuts(features, rewards.arms(), settings.rule.min_rows);
   const Rows searched = engine.keep(RewardsPass({rewards, cuts.lanes()}), prepared.rows);
@@ -105,7 +102,6 @@ Model learn_policy_tree(Engine& engine, const Survey& survey, const PolicyTreeOp
   }
   if (options.holdout > 0)
     model.policy.evidence = held_out_evidence(engine, prepared.rows, rewards, binned, survey.roles.has_key());
-  model.rows_by_bin = rows_by_bin(cuts, tally);
   model.ensemble.base.assign(rewards.arms(), prepared.target.centre);
   if (survey.outcome.is_binary) {
     model.ensemble.lowest = 0;
