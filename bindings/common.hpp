@@ -51,6 +51,7 @@ void with_engine(nb::handle table, size_t threads, nb::handle progress,
                  const std::function<void(Engine&)>& work);
 
 void bind_engine(nb::module_& module);
+void bind_difference(nb::module_& module);
 void bind_evaluation(nb::module_& module);
 void bind_explanation(nb::module_& module);
 void bind_policy(nb::module_& module);

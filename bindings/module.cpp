@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {
   bind_evaluation(module);
   bind_policy(module);
   bind_explanation(module);
+  bind_difference(module);
 }
 
 }  // namespace liftwood::python

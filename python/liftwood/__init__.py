@@ -25,6 +25,8 @@ _MODULES = {
     "read": "tables",
     "evaluate": "evaluation",
     "cross_evaluate": "evaluation",
+    "average_effects": "evaluation",
+    "Evaluation": "evaluation",
     "with_folds": "folds",
     "train_test_split": "folds",
     "tune": "tuning",

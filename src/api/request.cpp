@@ -169,8 +169,13 @@ Request parse_request(std::string_view parameters, std::span<const std::string> 
 }
 
 Roles roles_of(const Manifest& manifest) {
-  return roles_from(
-      complete_parameters(parse_json(manifest.parameters, "The model's list of parameters"), false));
+  const Json recorded = parse_json(manifest.parameters, "The model's list of parameters");
+  Json roles = Json::object();
+  for (const char* name :
+       {"treatment", "control", "outcome", "weight", "id", "cluster", "propensity", "drop_incomplete"}) {
+    if (recorded.contains(name)) roles[name] = recorded[name];
+  }
+  return roles_from(complete_parameters(roles, false));
 }
 
 Model train(Engine& engine, const Request& request) {

@@ -34,8 +34,8 @@ void check_arms(const Manifest& manifest, Findings& findings) {
   findings.push_back({"dropped rows", joined(message, " and ", arms.dropped.back(), " of no arm."), false});
 }
 
-void check_overlap(const Manifest& manifest, std::span<const Balance> balances, const PreparedRows& prepared,
-                   Findings& findings) {
+void check_overlap(const Manifest& manifest, std::span<const Balance> balances,
+                   const Confounding& confounding, Findings& findings) {
   const auto worst = std::ranges::max_element(balances, {}, &Balance::rows_without_arm);
   const char* const consequence = " Effects there are guessed from other rows.";
   if (worst->rows_without_arm > 0) {
@@ -45,9 +45,9 @@ void check_overlap(const Manifest& manifest, std::span<const Balance> balances, 
                 in_quotes(manifest.features[worst - balances.begin()].name), " include none of arm ",
                 in_quotes(manifest.arms.labels[worst->absent_arm]), ".", consequence),
          true});
-  } else if (prepared.scarce > 0.02) {
+  } else if (confounding.scarce > 0.02) {
     findings.push_back({"overlap",
-                        joined("Poor overlap: for ", percent(prepared.scarce),
+                        joined("Poor overlap: for ", percent(confounding.scarce),
                                " of the rows, some arm had almost no chance.", consequence),
                         true});
   } else {
@@ -56,10 +56,10 @@ void check_overlap(const Manifest& manifest, std::span<const Balance> balances, 
 }
 
 void check_randomization(const Survey& survey, std::span<const Balance> balances,
-                         const PreparedRows& prepared, Findings& findings) {
+                         const Confounding& confounding, Findings& findings) {
   std::vector<std::string> names;
   for (uint32_t i = 0; i < balances.size(); ++i) {
-    if (balances[i].is_uneven || std::ranges::binary_search(prepared.predict_the_arm, i))
+    if (balances[i].is_uneven || std::ranges::binary_search(confounding.features, i))
       names.push_back(survey.manifest.features[i].name);
   }
   if (names.empty()) {
@@ -79,8 +79,8 @@ void check_randomization(const Survey& survey, std::span<const Balance> balances
            " Either a feature was measured after the treatment, and must be excluded or the effects will "
            "be " +
            "wrong; or the experiment was not evenly randomized" +
-           (prepared.predict_the_arm.empty() ? ", which constant propensities do not allow for."
-                                             : ", which fitted propensities now allow for."),
+           (confounding.features.empty() ? ", which constant propensities do not allow for."
+                                         : ", which fitted propensities now allow for."),
        true});
 }
 
@@ -112,11 +112,11 @@ void check_ids(const Manifest& manifest, Findings& findings) {
 }  // namespace
 
 std::vector<Finding> findings_of(const Survey& survey, std::span<const Balance> balances,
-                                 const PreparedRows& prepared) {
+                                 const Confounding& confounding) {
   Findings findings;
   check_arms(survey.manifest, findings);
-  check_overlap(survey.manifest, balances, prepared, findings);
-  check_randomization(survey, balances, prepared, findings);
+  check_overlap(survey.manifest, balances, confounding, findings);
+  check_randomization(survey, balances, confounding, findings);
   check_ids(survey.manifest, findings);
   return findings;
 }

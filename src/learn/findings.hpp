@@ -2,11 +2,11 @@
 #pragma once
 
 #include "learn/balance.hpp"
-#include "learn/nuisance.hpp"
+#include "learn/propensity.hpp"
 
 namespace liftwood {
 
 std::vector<Finding> findings_of(const Survey& survey, std::span<const Balance> balances,
-                                 const PreparedRows& prepared);
+                                 const Confounding& confounding);
 
 }  // namespace liftwood

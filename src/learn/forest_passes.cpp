@@ -112,7 +112,7 @@ void NodesPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
     const GrowingRows rows(plan_.growth, *gathered(parcels), task.runtime);
     task.send_value(key, Grower(rows, task.runtime).grow_below(node.tree, node.path));
   } else {
-    task.send_value(key, finish_tree(plan_.growth, plan_.saplings[node.tree], merged<LeafTotals>(parcels)));
+    task.send_value(key, finish_tree(plan_.growth, plan_.saplings[node.tree], merged<FillTotals>(parcels)));
   }
 }
 

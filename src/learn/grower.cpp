@@ -93,9 +93,9 @@ void Grower::note_leaf(Path path, const NodeRows& node) {
   data_.add_up(node, leaf_totals_);
 }
 
-LeafTotals Grower::take_leaves() {
+FillTotals Grower::take_leaves() {
   std::ranges::sort(leaves_);
-  LeafTotals ordered;
+  FillTotals ordered;
   for (const auto& [path, start] : leaves_) {
     std::copy_n(&leaf_totals_[start], growth_.arms.size(), std::back_inserter(ordered.totals));
   }
@@ -112,7 +112,7 @@ Sapling Grower::grow_below(size_t tree, Path path) {
   return sapling;
 }
 
-LeafTotals Grower::fill(size_t tree, const Sapling& sapling) {
+FillTotals Grower::fill(size_t tree, const Sapling& sapling) {
   rows_.route(sapling, rows_.start(data_.sample(tree, Use::kFilling)),
               [&](Path path, const NodeRows& node) { note_leaf(path, node); });
   return take_leaves();

@@ -17,7 +17,7 @@ class Grower {
   Sapling grow_below(size_t tree, Path path);
 
   /// This block's share of the totals of a tree's leaves.
-  LeafTotals fill(size_t tree, const Sapling& sapling);
+  FillTotals fill(size_t tree, const Sapling& sapling);
 
  private:
   using OwnedHistogram = std::unique_ptr<Histogram>;
@@ -29,7 +29,7 @@ class Grower {
   OwnedHistogram tally_all(const NodeRows& node, Packing packing);
   void recycle(OwnedHistogram histogram);
   void note_leaf(Path path, const NodeRows& node);
-  LeafTotals take_leaves();
+  FillTotals take_leaves();
 
   const GrowingRows& data_;
   const Growth& growth_;

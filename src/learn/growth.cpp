@@ -96,7 +96,7 @@ void Growth::check() const {
                "growth plan");
 }
 
-Tree finish_tree(const Growth& growth, const Sapling& sapling, const LeafTotals& leaves) {
+Tree finish_tree(const Growth& growth, const Sapling& sapling, const FillTotals& leaves) {
   const size_t arms = growth.arms.size();
   expect_sound(leaves.totals.size() == (sapling.forks.size() + 1) * arms, "leaf totals");
   Tree tree = sapling.skeleton();

@@ -70,10 +70,10 @@ struct Growth {
 };
 
 /// Wide totals by leaf, in ascending order of path, and then by arm.
-struct LeafTotals {
+struct FillTotals {
   std::vector<ArmTotal> totals;
 
-  LeafTotals& operator+=(const LeafTotals& other) {
+  FillTotals& operator+=(const FillTotals& other) {
     add_each(totals, other.totals);
     return *this;
   }
@@ -82,6 +82,6 @@ struct LeafTotals {
 
 /// A leaf holds its arms' mean residuals over the number of trees. One that lacks an arm takes those of
 /// its nearest ancestor that has them all, or else of the whole table.
-Tree finish_tree(const Growth& growth, const Sapling& sapling, const LeafTotals& leaves);
+Tree finish_tree(const Growth& growth, const Sapling& sapling, const FillTotals& leaves);
 
 }  // namespace liftwood

@@ -1,6 +1,6 @@
 #include "learn/nuisance.hpp"
 
-#include "learn/propensity.hpp"
+#include "learn/findings.hpp"
 
 namespace liftwood {
 namespace {
@@ -32,14 +32,17 @@ PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const
   prepared.baseline.scale =
       scale_for(survey.outcome, prepared.mean_outcome, settings.adjust ? settings.method : Method::kTree);
 
+  std::vector<Balance> balances;
+  if (!survey.columns.empty()) balances = measure_balance(engine, prepared.rows, survey);
   auto fitted =
       settings.fits_propensity ? fit_propensities(engine, prepared.rows, prepared.folding) : std::nullopt;
   if (fitted) {
     prepared.rows = std::move(fitted->rows);
     prepared.target = Target(survey, true);
-    prepared.predict_the_arm = std::move(fitted->features);
-    prepared.scarce = fitted->scarce;
   }
+  if (!balances.empty())
+    prepared.findings = findings_of(survey, balances, fitted ? fitted->confounding : Confounding());
+  for (Balance& balance : balances) prepared.rows_by_bin.push_back(std::move(balance.rows_by_bin));
   if (settings.adjust) {
     Baseline& baseline = prepared.baseline;
     baseline.folds = run_fits(engine, prepared.rows, prepared.folding, BaselineFitter{baseline.scale},

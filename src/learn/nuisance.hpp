@@ -17,11 +17,12 @@ struct PreparedRows {
   Folding folding;
   Baseline baseline;
   double mean_outcome = 0;
-  std::vector<uint32_t> predict_the_arm;  // features, if propensities were fitted
-  double scarce = 0;                      // the share of rows where that left some arm almost no chance
+  std::vector<Finding> findings;
+  std::vector<std::vector<uint64_t>> rows_by_bin;
 };
 
-/// Fits what `settings.adjust` and `settings.fits_propensity` ask for, on rows from load_rows().
+/// Fits what `settings.adjust` and `settings.fits_propensity` ask for, on rows from load_rows(), and checks
+/// the experiment.
 PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& settings);
 
 }  // namespace liftwood

@@ -95,10 +95,11 @@ std::optional<FittedPropensities> fit_propensities(Engine& engine, const Rows& r
   }
   if (!all.gain.exceeds(kClearlyBetter)) return std::nullopt;
 
-  FittedPropensities fitted{.rows = engine.keep(PropensityPass(std::move(plan)), rows),
-                            .scarce = static_cast<double>(all.scarce) / static_cast<double>(all.rows)};
+  FittedPropensities fitted{
+      .rows = engine.keep(PropensityPass(std::move(plan)), rows),
+      .confounding = {.scarce = static_cast<double>(all.scarce) / static_cast<double>(all.rows)}};
   for (const auto& [feature, folds] : folds_using) {
-    if (2 * folds >= kFolds) fitted.features.push_back(feature);
+    if (2 * folds >= kFolds) fitted.confounding.features.push_back(feature);
   }
   return fitted;
 }

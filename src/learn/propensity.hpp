@@ -43,10 +43,15 @@ class PropensityPass : public PlannedPass<PropensityPlan> {
   void map(const BlockPtr& block, Task& task) override;
 };
 
-struct FittedPropensities {
-  Rows rows;
+/// What fitted propensities show.
+struct Confounding {
   std::vector<uint32_t> features;  // that predict the arm
   double scarce = 0;               // the share of rows where some arm has almost no chance
+};
+
+struct FittedPropensities {
+  Rows rows;
+  Confounding confounding;
 };
 
 /// Nothing, unless the fit is clearly better than the arms' shares.

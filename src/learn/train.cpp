@@ -1,7 +1,7 @@
 #include "learn/train.hpp"
 
 #include "learn/blend.hpp"
-#include "learn/findings.hpp"
+
 #include "learn/forest.hpp"
 #include "manifest/load.hpp"
 
@@ -32,15 +32,11 @@ void check_outcome(const Survey& survey, Criterion criterion) {
 
 Model train_model(Engine& engine, const Survey& survey, const Settings& settings) {
   check_outcome(survey, settings.rule.criterion);
-  Rows rows = load_rows(engine, survey);
-  std::vector<Balance> balances = measure_balance(engine, rows, survey);
-  const PreparedRows prepared = prepare_rows(engine, survey, std::move(rows), settings);
-
-  Model model;
-  model.manifest = survey.manifest;
-  model.policy.minimize = settings.minimize;
-  model.findings = findings_of(survey, balances, prepared);
-  for (Balance& balance : balances) model.rows_by_bin.push_back(std::move(balance.rows_by_bin));
+  const PreparedRows prepared = prepare_rows(engine, survey, load_rows(engine, survey), settings);
+  Model model{.manifest = survey.manifest,
+              .policy = {.minimize = settings.minimize},
+              .findings = prepared.findings,
+              .rows_by_bin = prepared.rows_by_bin};
 
   const bool boosts = settings.method == Method::kBoost || settings.method == Method::kAuto;
   TreeSum boosted;
