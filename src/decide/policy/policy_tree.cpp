@@ -2,7 +2,6 @@
 
 #include "decide/policy/leaf_passes.hpp"
 #include "decide/policy/search_passes.hpp"
-#include "learn/findings.hpp"
 #include "manifest/load.hpp"
 
 namespace liftwood {
@@ -75,14 +74,12 @@ Tree filled(const BinnedTree& binned, const RuleTotals& totals, const Rewards& r
 Model learn_policy_tree(Engine& engine, const Survey& survey, const PolicyTreeOptions& options) {
   const Settings& settings = options.settings;
   const std::vector<Feature>& features = survey.manifest.features;
-  Rows rows = load_rows(engine, survey);
-  const std::vector<Balance> balances = measure_balance(engine, rows, survey);
-  const PreparedRows prepared = prepare_rows(engine, survey, std::move(rows), settings);
+  const PreparedRows prepared = prepare_rows(engine, survey, load_rows(engine, survey), settings);
   const Rewards rewards(engine, prepared, options.policy, options.holdout, settings.seed);
   Model model{.manifest = survey.manifest,
               .policy = options.policy,
-              .findings = findings_of(survey, balances, prepared)};
-  for (const Balance& balance : balances) model.rows_by_bin.push_back(balance.rows_by_bin);
+              .findings = prepared.findings,
+              .rows_by_bin = prepared.rows_by_bin};
 
   Cuts cuts(features, rewards.arms(), settings.rule.min_rows);
   const Rows searched = engine.keep(RewardsPass({rewards, cuts.lanes()}), prepared.rows);
