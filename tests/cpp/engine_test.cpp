@@ -82,14 +82,15 @@ TEST(Cluster, CountsCopiesOfARowAcrossShards) {
   const MemoryTable distinct = experiment(40, 2, 4);
   std::vector<size_t> rows(2'000);
   for (size_t i = 0; i < rows.size(); ++i) rows[i] = i % distinct.rows();
-  const MemoryTable table = distinct.select(rows);
+  MemoryTable table = distinct.select(rows);
+  for (size_t i = 0; i < rows.size(); ++i) table.numbers["arm"][i] = i < rows.size() / 2 ? 0 : 1;
   const std::string parameters = experiment_parameters(kPlainForest);
   ShardedTransport cluster(table, 5, 0);
   const Model model = train_remotely(cluster, parameters, kSmallTask);
   EXPECT_EQ(signature_of(model), signature_of(train_locally(table, parameters)));
-  // Copies that moved together would fill every tree with a multiple of 50 rows.
+  // Copies that moved together would fill every tree with a multiple of 25 rows.
   EXPECT_TRUE(
-      std::ranges::any_of(model.ensemble.trees, [](const Tree& tree) { return tree.nodes[0].rows % 50; }));
+      std::ranges::any_of(model.ensemble.trees, [](const Tree& tree) { return tree.nodes[0].rows % 25; }));
 }
 
 TEST(Cluster, SendsTheDriverWinnersAndNotCandidates) {

@@ -13,13 +13,13 @@ struct Pin {
 
 // clang-format off
 constexpr auto kPins = std::to_array<Pin>({
-    {"c1ac69ddeab15a7a", "y", R"("method": "tree")"},
-    {"74e6f44006c264a6", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
-    {"b494f3f149bc1e24", "bought", R"("method": "tree", "criterion": "kl")"},
-    {"a442b49e932ce96d", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
-    {"c340a1901f472771", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
-    {"9b5a5fb5e7901c1b", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
-    {"dbac8cce7dd9fcbe", "bought", R"("method": "auto")"},
+    {"366b0a632d35d5ed", "y", R"("method": "tree")"},
+    {"eafb937bde497257", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
+    {"2b21e62df548878a", "bought", R"("method": "tree", "criterion": "kl")"},
+    {"bfe6ae0b9742de1d", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
+    {"388b0381fed14bc6", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
+    {"f9c96aa9eda37310", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
+    {"fec7b2315014a264", "bought", R"("method": "auto")"},
 });
 // clang-format on
 

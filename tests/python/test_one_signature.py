@@ -169,7 +169,7 @@ def test_null_is_nan_and_negative_zero_is_zero(model):
 
 
 def test_booleans_are_zero_and_one():
-    flags = TABLE["n"].to_numpy() % 2
+    flags = TABLE["arm"].to_numpy() % 2
     table = with_column("arm", pa.array(flags)).append_column("f", pa.array(flags[::-1]))
     booleans = table.to_pandas().astype({"arm": bool, "f": bool})
     assert_same(fit(table), table, booleans)

@@ -7,8 +7,6 @@ import pytest
 from experiments import FOREST, ROLES, TREE, effects, experiment, feature_of, fit, shuffled
 from liftwood.tables.arrow import ArrowTable
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(left out|dropped):liftwood.LiftwoodWarning")
-
 
 def test_features_are_in_byte_order_and_scoring_needs_only_them():
     table = experiment()
@@ -94,6 +92,7 @@ def with_roles():
     ("column", "bad"),
     [*((name, None) for name in ["y", "arm", *"wpik"]), ("arm", np.nan), *((name, np.inf) for name in "ywp")],
 )
+@pytest.mark.filterwarnings("ignore:.*(left out|dropped):liftwood.LiftwoodWarning")
 def test_incomplete_rows_are_an_error_or_else_left_out_and_counted(column, bad):
     table = with_roles()
     arms = table["arm"][:2]
@@ -109,6 +108,7 @@ def test_incomplete_rows_are_an_error_or_else_left_out_and_counted(column, bad):
     np.testing.assert_array_equal(model.predict(table), complete.predict(table))
 
 
+@pytest.mark.filterwarnings("ignore:.*predicts the arm:liftwood.LiftwoodWarning")
 def test_leaves_are_weighted_means_and_propensities_undo_uneven_assignment():
     random = np.random.default_rng(0)
     x = random.integers(0, 2, 4000)

@@ -55,6 +55,16 @@ def test_an_arm_with_two_rows_is_named_or_not_pulled_toward_zero(method):
     assert "3" in message if outcomes is None else np.all(abs(outcomes[:, 3] - 100) < 10)
 
 
+@each_method
+def test_a_region_where_every_row_is_treated(method):
+    table = experiment(3000, 2)
+    table["arm"][table["n"] >= 30] = 1
+    with pytest.warns(lw.LiftwoodWarning) as caught:
+        model = fit(table, method)
+    assert any("overlap" in str(warning.message).lower() for warning in caught)
+    assert np.isfinite(model.predict(table)).all()
+
+
 @pytest.mark.parametrize("criterion", ["kl", "euclidean", "chi2", "cts"])
 def test_amounts_are_never_turned_into_zero_and_one(criterion):
     with pytest.raises(lw.LiftwoodError, match=r'"y".*500'):
@@ -199,7 +209,7 @@ def test_every_parameter_has_a_change_to_try():
     assert {parameter.name for parameter in all_parameters()} == CHANGES.keys() | TESTED_ELSEWHERE
 
 
-@pytest.mark.parametrize("method", ["tree"])
+@pytest.mark.parametrize("method", ["tree", "forest", "boost", "auto"])
 def test_each_parameter_changes_the_scores_or_is_refused(method):
     table = experiment()
     rows = np.arange(1500)
