@@ -180,3 +180,12 @@ def test_bad_terms_are_refused(terms, words):
 def test_a_limit_needs_rows(table):
     with pytest.raises(lw.LiftwoodError, match="rows"):
         TIED.with_policy(table, max_treated=1)
+
+
+def test_transform_reads_the_cost_and_id_columns_of_any_table(tmp_path):
+    model, table, *_ = offers(6, 2)
+    table = pa.table(table | {"customer": [f"00{row}" for row in range(ROWS)]})
+    fitted = model.with_policy(table, outcome_value=3, costs="cost1", budget=30, id="customer")
+    pa.csv.write_csv(table, tmp_path / "t.csv")
+    for other in (table, table.to_pandas(), tmp_path / "t.csv"):
+        np.testing.assert_array_equal(fitted.transform(other)["recommended"], chosen(fitted, table))
