@@ -1,3 +1,8 @@
+#include "api/evaluation.hpp"
+
+#include <nanobind/stl/map.h>
+
+#include "api/open_model.hpp"
 #include "common.hpp"
 #include "decide/evaluate/folds.hpp"
 #include "manifest/row_keys.hpp"
@@ -45,6 +50,48 @@ void bind_folds(nb::module_& module) {
 
 }  // namespace
 
-void bind_evaluation(nb::module_& module) { bind_folds(module); }
+void bind_evaluation(nb::module_& module) {
+  using namespace nb::literals;
+  bind_folds(module);
+  module.def(
+      "evaluation_columns",
+      [](std::string_view options, const Names& columns, const OpenModel* model) {
+        return evaluation_columns(options, columns, model == nullptr ? nullptr : &model->model());
+      },
+      "options"_a, "columns"_a, "model"_a.none());
+  module.def(
+      "evaluate",
+      [](nb::handle table, std::string_view options, const std::vector<const OpenModel*>& open,
+         size_t threads, nb::handle progress) {
+        std::vector<const Model*> models;
+        models.reserve(open.size());
+        for (const OpenModel* model : open) models.push_back(&model->model());
+        std::string result;
+        with_engine(table, threads, progress,
+                    [&](Engine& engine) { result = evaluate(engine, options, models); });
+        return result;
+      },
+      "table"_a, "options"_a, "models"_a, "threads"_a, "progress"_a.none());
+  module.def(
+      "average_effects",
+      [](nb::handle table, std::string_view options, size_t threads, nb::handle progress) {
+        std::string result;
+        with_engine(table, threads, progress,
+                    [&](Engine& engine) { result = average_effects(engine, options); });
+        return result;
+      },
+      "table"_a, "options"_a, "threads"_a, "progress"_a.none());
+  module.def(
+      "train_outside_fold",
+      [](nb::handle table, std::string_view parameters, const std::string& column, size_t fold,
+         size_t threads, nb::handle progress) {
+        std::unique_ptr<OpenModel> model;
+        with_engine(table, threads, progress, [&](Engine& engine) {
+          model = std::make_unique<OpenModel>(train_outside_fold(engine, parameters, column, fold));
+        });
+        return model;
+      },
+      "table"_a, "parameters"_a, "column"_a, "fold"_a, "threads"_a, "progress"_a.none());
+}
 
 }  // namespace liftwood::python

@@ -12,6 +12,12 @@ namespace {
 
 constexpr double kPropensitySumTolerance = 0.02;
 
+std::vector<FeatureColumn> with_extras(const Survey& survey) {
+  std::vector<FeatureColumn> columns = survey.columns;
+  columns.insert(columns.end(), survey.extras.begin(), survey.extras.end());
+  return columns;
+}
+
 }  // namespace
 
 std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles, const Arms& arms) {
@@ -35,12 +41,13 @@ std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles,
   return columns;
 }
 
-BlockBuilder::BlockBuilder(const Survey& survey, size_t block_rows)
+BlockBuilder::BlockBuilder(const Survey& survey, size_t block_rows, ExtraFields* extras)
     : survey_(survey),
-      reader_(survey.roles, survey.columns),
+      reader_(survey.roles, with_extras(survey)),
       arm_index_(survey.manifest.arms.labels),
       propensity_of_arm_(propensity_columns_by_arm(survey.roles, survey.manifest.arms)),
-      block_rows_(block_rows) {}
+      block_rows_(block_rows),
+      extras_(extras) {}
 
 void BlockBuilder::start_block(size_t least_rows) {
   const std::vector<Feature>& features = survey_.manifest.features;
@@ -59,6 +66,7 @@ void BlockBuilder::start_block(size_t least_rows) {
   block_[Field::kOutcome] = Series::of<double>(room_);
   if (roles.weight) block_[Field::kWeight] = Series::of<double>(room_);
   if (!roles.propensities.empty()) block_[Field::kPropensity] = Series::of<double>(room_);
+  if (extras_ != nullptr) extras_->make_room(block_, room_);
   if (roles.has_key()) {
     block_[Field::kKey] = Series::of<uint64_t>(room_);
   } else {
@@ -129,8 +137,10 @@ void BlockBuilder::read(const Batch& batch, Runtime& runtime, const Sink& sink) 
       start_block(slice.rows);
     }
     add_roles(slice);
-    const auto contents = reader_.read_features(
-        runtime, [&](size_t index, const FeatureValues& values) { add_feature(index, values); });
+    const auto contents = reader_.read_features(runtime, [&](size_t index, const FeatureValues& values) {
+      if (index < binners_.size()) add_feature(index, values);
+    });
+    if (extras_ != nullptr) extras_->add(batch, slice, block_, runtime);
     for (const UInt128 content : contents) block_.fingerprint.add_row(content);
     if (slice.keys.empty()) std::ranges::copy(contents, block_[Field::kContent].as<UInt128>() + block_.rows);
     block_.rows += slice.rows;

@@ -10,12 +10,21 @@
 
 namespace liftwood {
 
+/// Puts fields of its own in the blocks, from the survey's extra columns.
+class ExtraFields {
+ public:
+  virtual ~ExtraFields() = default;
+  virtual void make_room(Block& block, size_t rows) const = 0;
+  /// The slice's rows go after the block's.
+  virtual void add(const Batch& batch, const Slice& slice, Block& block, Runtime& runtime) = 0;
+};
+
 class BlockBuilder {
  public:
   using Sink = std::function<void(Block)>;
 
   /// Blocks hold up to `block_rows` rows, or one slice if that is more. The survey must outlive this.
-  BlockBuilder(const Survey& survey, size_t block_rows);
+  BlockBuilder(const Survey& survey, size_t block_rows, ExtraFields* extras = nullptr);
 
   [[nodiscard]] std::vector<std::string> columns() const { return reader_.columns(); }
   void read(const Batch& batch, Runtime& runtime, const Sink& sink);
@@ -33,6 +42,7 @@ class BlockBuilder {
   std::vector<std::variant<NumberBinner, CategoryBinner>> binners_;
   std::vector<std::optional<size_t>> propensity_of_arm_;
   size_t block_rows_;
+  ExtraFields* extras_;
   size_t room_ = 0;
   Block block_;
 };

@@ -32,9 +32,15 @@ size_t kept_row_bytes(const Survey& survey) {
 }
 
 Rows load_rows(Engine& engine, const Survey& survey) {
+  return load_rows(engine, survey, kept_row_bytes(survey), true, [&](size_t block_rows) {
+    return std::make_unique<LoadPass>(LoadPlan{.survey = survey, .block_rows = block_rows});
+  });
+}
+
+Rows load_rows(Engine& engine, const Survey& survey, size_t row_bytes, bool keyed,
+               const std::function<std::unique_ptr<Pass>(size_t)>& pass_for) {
   const Capacity capacity = engine.capacity();
   const Fingerprint& fingerprint = survey.manifest.fingerprint;
-  const size_t row_bytes = kept_row_bytes(survey);
   size_t block_rows = fingerprint.rows;
   size_t buckets = 1;
   if (!capacity.is_one_process()) {
@@ -46,8 +52,8 @@ Rows load_rows(Engine& engine, const Survey& survey) {
   }
 
   engine.runtime().begin_stage("Binning rows", fingerprint.rows);
-  const Rows rows = engine.keep(LoadPass({.survey = survey, .block_rows = block_rows}), fingerprint);
-  if (survey.roles.has_key()) return rows;
+  const Rows rows = engine.keep(std::move(*pass_for(block_rows)), fingerprint);
+  if (!keyed || survey.roles.has_key()) return rows;
   return engine.keep(RowKeyPass({.buckets = buckets, .block_rows = block_rows}), rows, Regroup::kYes);
 }
 

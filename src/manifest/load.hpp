@@ -30,6 +30,11 @@ class LoadPass : public PlannedPass<LoadPlan> {
 /// About how many bytes a kept row takes, for planning.
 size_t kept_row_bytes(const Survey& survey);
 
+/// Keeps the blocks of the pass that `pass_for` makes for a number of rows to a block.
+/// They have Field::kKey if `keyed`, or if the table has ids or clusters.
+Rows load_rows(Engine& engine, const Survey& survey, size_t row_bytes, bool keyed,
+               const std::function<std::unique_ptr<Pass>(size_t)>& pass_for);
+
 /// Every block has Field::kKey.
 Rows load_rows(Engine& engine, const Survey& survey);
 

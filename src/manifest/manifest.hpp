@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
+#include "manifest/row_sample.hpp"
 
 namespace liftwood {
 
@@ -58,9 +59,10 @@ struct Manifest {
   Arms arms;
   Fingerprint fingerprint;
   std::string parameters = "{}";  // JSON: those that shape the model
+  RowSample sample;
 
   [[nodiscard]] std::vector<std::string> feature_names() const;
-  void fields(auto& io) { io(features, arms, fingerprint, parameters); }
+  void fields(auto& io) { io(features, arms, fingerprint, parameters, sample); }
   void check() const;
 };
 

@@ -54,8 +54,9 @@ struct FeatureColumn {
   std::string name;
   bool categorical = false;  // read it as labels even if it holds numbers
   bool hashed = true;        // it counts toward the rows' content
+  bool is_extra = false;     // a column that evaluation reads beside the features
 
-  void fields(auto& io) { io(name, categorical, hashed); }
+  void fields(auto& io) { io(name, categorical, hashed, is_extra); }
 };
 
 }  // namespace liftwood

@@ -25,9 +25,10 @@ void require_between(std::span<const double> values, double lowest, double highe
 
 }  // namespace
 
-SliceReader::SliceReader(Roles roles, std::vector<FeatureColumn> features)
+SliceReader::SliceReader(Roles roles, std::vector<FeatureColumn> features, bool samples)
     : roles_(std::move(roles)),
       features_(std::move(features)),
+      samples_(samples),
       role_count_(role_columns(roles_).size()),
       role_scratch_(role_count_ + 1),
       role_numbers_(role_count_),
@@ -117,6 +118,8 @@ Slice SliceReader::read_roles(const Batch& batch) {
   }
 
   Slice slice;
+  slice.range = range_;
+  slice.kept = kept_;
   slice.arms = role_labels_[0];
   slice.rows = slice.arms.size();
   slice.arms_are_numbers = !batch.columns[0].is_text();
@@ -178,17 +181,25 @@ std::span<const UInt128> SliceReader::read_features(
   };
   // Starting threads costs about as much as reading this many cells.
   constexpr size_t kCellsWorthThreads = 30'000;
-  const size_t columns = role_count_ + features_.size();
-  if (rows * columns >= kCellsWorthThreads) {
-    runtime.parallel_for(columns, read_column);
+  std::vector<size_t> bare;
+  std::vector<size_t> others;
+  for (size_t column = 0; column < role_count_ + features_.size(); ++column) {
+    const bool is_bare = column < role_count_ ? column < 2 : !features_[column - role_count_].is_extra;
+    (is_bare ? bare : others).push_back(column);
+  }
+  if (bare.size() > 2 && rows * bare.size() >= kCellsWorthThreads) {
+    runtime.parallel_for(bare.size(), [&](size_t i, size_t worker) { read_column(bare[i], worker); });
   } else {
-    for (size_t column = 0; column < columns; ++column) read_column(column, 0);
+    for (const size_t column : bare) read_column(column, 0);
   }
 
   UInt128* contents = contents_of(0);
   for (const ThreadScratch& other : std::span(thread_scratch_).subspan(1)) {
     for (size_t i = 0; i < other.contents.size(); ++i) contents[i] += other.contents[i];
   }
+  bare_contents_.resize(samples_ ? rows : 0);
+  std::transform(contents, contents + bare_contents_.size(), bare_contents_.begin(), short_content);
+  for (const size_t column : others) read_column(column, 0);
   std::transform(contents, contents + rows, contents, finish_content);
   return {contents, rows};
 }

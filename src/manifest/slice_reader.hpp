@@ -27,7 +27,12 @@ struct Slice {
   std::span<const double> outcomes;
   std::span<const double> weights;
   std::vector<std::span<const double>> propensities;
-  std::span<const Label> keys;  // clusters, else ids
+  std::span<const Label> keys;     // clusters, else ids
+  RowRange range;                  // of the batch
+  std::span<const uint32_t> kept;  // the complete rows among those, unless all are
+
+  /// Counting from the range's first.
+  [[nodiscard]] size_t source_row(size_t row) const { return kept.empty() ? row : kept[row]; }
 };
 
 /// The rows that a reader has left out because a role's value was missing or infinite.
@@ -41,7 +46,8 @@ class SliceReader {
  public:
   static constexpr size_t kRows = 16'384;
 
-  SliceReader(Roles roles, std::vector<FeatureColumn> features);
+  /// `samples` asks for bare_contents().
+  SliceReader(Roles roles, std::vector<FeatureColumn> features, bool samples = false);
 
   static std::vector<std::string> role_columns(const Roles& roles);
 
@@ -55,6 +61,10 @@ class SliceReader {
   /// hash of each row's values.
   std::span<const UInt128> read_features(Runtime& runtime,
                                          const std::function<void(size_t, const FeatureValues&)>& visit);
+
+  /// After read_features: a hash of each row's arm, outcome and features alone. Ids are left out, since a
+  /// fresh table may number its rows as the last one did.
+  [[nodiscard]] std::span<const uint64_t> bare_contents() const { return bare_contents_; }
 
   [[nodiscard]] const Incomplete& incomplete() const { return incomplete_; }
 
@@ -76,6 +86,7 @@ class SliceReader {
 
   Roles roles_;
   std::vector<FeatureColumn> features_;
+  bool samples_;
   size_t role_count_;
   Incomplete incomplete_;
   std::vector<Scratch> role_scratch_;
@@ -85,6 +96,7 @@ class SliceReader {
   RowRange range_;
   std::vector<std::span<const double>> role_numbers_;
   std::vector<std::span<const Label>> role_labels_;
+  Buffer<uint64_t> bare_contents_;
   std::vector<uint8_t> left_out_;
   std::vector<uint32_t> kept_;  // empty while all rows of the range are in use
 };

@@ -100,6 +100,7 @@ void take_roles(const RoleSummary& summary, Survey& survey) {
   if (rows == 0) fail("The table has no ", survey.roles.drop_incomplete ? "complete rows." : "rows.");
   if (rows > kMaxRows) fail("The table has ", rows, " rows; the most is ", kMaxRows, ".");
   survey.manifest.fingerprint = summary.fingerprint;
+  survey.manifest.sample = summary.sample;
   survey.manifest.arms = ordered_arms(summary, survey.roles);
   survey.outcome = outcome_facts(summary, survey.roles);
 }
@@ -109,10 +110,11 @@ void take_roles(const RoleSummary& summary, Survey& survey) {
 void Survey::check() const { expect_sound(columns.size() == manifest.features.size(), "survey"); }
 
 Survey survey_table(Engine& engine, const Roles& roles, std::span<const FeatureRequest> features,
-                    size_t max_bins) {
+                    size_t max_bins, uint64_t sampled_rows) {
   Survey survey;
   survey.roles = roles;
-  SurveyPlan plan{.roles = roles, .features = {}, .stretches = {}, .max_bins = max_bins};
+  SurveyPlan plan{
+      .roles = roles, .features = {}, .stretches = {}, .max_bins = max_bins, .sampled_rows = sampled_rows};
   std::vector<size_t> planned;  // the manifest's index of each of the plan's features
   for (const FeatureRequest& request : features) {
     if (request.column.hashed || !request.given) {
@@ -132,6 +134,7 @@ Survey survey_table(Engine& engine, const Roles& roles, std::span<const FeatureR
     if (summary == results.end()) fail("The table has no rows.");
     if (first) take_roles(from_bytes<RoleSummary>(summary->second), survey);
 
+    plan.sampled_rows = 0;
     plan.features.clear();
     plan.stretches.clear();
     const std::vector<size_t> surveyed = std::exchange(planned, {});
@@ -150,6 +153,10 @@ Survey survey_table(Engine& engine, const Roles& roles, std::span<const FeatureR
     }
   }
   for (size_t i = 0; i < features.size(); ++i) survey.manifest.features[i].name = features[i].column.name;
+  const auto extras = std::ranges::find_if(survey.columns, &FeatureColumn::is_extra);
+  survey.extras.assign(extras, survey.columns.end());
+  survey.columns.erase(extras, survey.columns.end());
+  survey.manifest.features.resize(survey.columns.size());
   return survey;
 }
 

@@ -30,13 +30,19 @@ struct Survey {
   std::vector<FeatureColumn> columns;
   Manifest manifest;
   OutcomeFacts outcome;
+  std::vector<FeatureColumn> extras;  // read and hashed after the features, and not binned
 
-  void fields(auto& io) { io(roles, columns, manifest, outcome); }
+  /// Unlike a model's manifest, a survey's may be without features; and no pass needs its sample.
+  void fields(auto& io) {
+    io(roles, columns, manifest.features, manifest.arms, manifest.fingerprint, manifest.parameters, outcome,
+       extras);
+  }
   void check() const;
 };
 
 /// Features come in byte order of their names. One that is given and not hashed is not even read.
+/// Extra columns come after them.
 Survey survey_table(Engine& engine, const Roles& roles, std::span<const FeatureRequest> features,
-                    size_t max_bins);
+                    size_t max_bins, uint64_t sampled_rows = RowSample::kInModels);
 
 }  // namespace liftwood

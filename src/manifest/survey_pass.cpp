@@ -13,6 +13,7 @@ void SurveyPlan::check() const {
 
 RoleSummary& RoleSummary::operator+=(const RoleSummary& other) {
   fingerprint += other.fingerprint;
+  sample += other.sample;
   arms += other.arms;
   arms_are_numbers = arms_are_numbers || other.arms_are_numbers;
   outcomes += other.outcomes;
@@ -44,7 +45,10 @@ void SurveyPass::refuse_too_many(const LabelCounts& categories, size_t feature) 
 }
 
 SurveyPass::SurveyPass(Plan plan)
-    : PlannedPass(std::move(plan)), reader_(plan_.roles, plan_.features), features_(plan_.features.size()) {
+    : PlannedPass(std::move(plan)),
+      reader_(plan_.roles, plan_.features, plan_.sampled_rows > 0),
+      features_(plan_.features.size()) {
+  roles_.sample = RowSample(plan_.sampled_rows);
   for (size_t i = 0; i < features_.size(); ++i) {
     if (!plan_.stretches[i].empty()) features_[i].numbers = NumberSummary(plan_.stretches[i]);
   }
@@ -69,6 +73,7 @@ void SurveyPass::read(const Batch& batch, Task& task) {
       refuse_too_many(summary.labels, index);
     });
     for (const UInt128 content : contents) roles_.fingerprint.add_row(content);
+    if (plan_.sampled_rows > 0) roles_.sample.add(reader_.bare_contents());
   });
 }
 
@@ -77,6 +82,7 @@ void SurveyPass::finish(Task& task) {
   roles_.incomplete_by_column = incomplete.by_column;
   roles_.incomplete_without_arm = incomplete.without_arm;
   for (const auto& [arm, rows] : incomplete.by_arm) roles_.incomplete_by_arm.add(Label::of(arm), rows);
+  roles_.sample.settle();
   task.send_value(std::ssize(features_), roles_);
   if (roles_.fingerprint.rows == 0) return;
   for (size_t i = 0; i < features_.size(); ++i) {

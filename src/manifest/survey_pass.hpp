@@ -14,14 +14,16 @@ struct SurveyPlan {
   std::vector<FeatureColumn> features;
   std::vector<std::vector<Stretch>> stretches;  // for each feature; none if it is only hashed
   size_t max_bins = 0;
+  uint64_t sampled_rows = 0;
 
-  void fields(auto& io) { io(roles, features, stretches, max_bins); }
+  void fields(auto& io) { io(roles, features, stretches, max_bins, sampled_rows); }
   void check() const;
 };
 
 /// The result under the key after the last feature's.
 struct RoleSummary {
   Fingerprint fingerprint;
+  RowSample sample;
   LabelCounts arms;
   bool arms_are_numbers = false;
   NumberSummary outcomes;
@@ -32,7 +34,7 @@ struct RoleSummary {
 
   RoleSummary& operator+=(const RoleSummary& other);
   void fields(auto& io) {
-    io(fingerprint, arms, arms_are_numbers, outcomes, heaviest_weight, incomplete_by_column,
+    io(fingerprint, sample, arms, arms_are_numbers, outcomes, heaviest_weight, incomplete_by_column,
        incomplete_by_arm, incomplete_without_arm);
   }
 };

@@ -1,0 +1,167 @@
+"""Fitting models outside each fold of a table, side by side, and judging them inside it."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liftwood import _core
+from liftwood.evaluation.opening import named_columns
+from liftwood.evaluation.results import Evaluation, from_dict
+from liftwood.folds import plan_folds, spark_folds, unused_name
+from liftwood.model import Model
+from liftwood.parameters import thread_count, to_json
+from liftwood.progress import Reporter
+from liftwood.tables import Table, as_table, batch_rows
+
+_LIMITS = ("budget", "max_treated")
+_MONEY = ("outcome_value", "costs")
+_SHARED_WITH_JUDGE = ("propensity", "n_jobs", "random_state")
+_ROLES = ("treatment", "control", "outcome", "id", "cluster", "weight", "drop_incomplete")
+
+
+def judge(
+    table: Table, options: Mapping[str, Any], models: Sequence[Model], reporter: Reporter | None, **more: Any
+) -> Evaluation:
+    cores = [model.core for model in models]
+    figures = _core.evaluate(table, to_json(options), cores, thread_count(options.get("n_jobs")), reporter)
+    signatures = [model.signature for model in models]
+    return from_dict(Evaluation, {**json.loads(figures), "signatures": signatures, **more})
+
+
+def _arrays(batch: Any, columns: list[str]) -> list[Any]:
+    if not isinstance(batch, tuple):
+        return [batch.column(name) for name in columns]
+    return list(batch[1]) if isinstance(batch[0], int) else [batch[0][:, i] for i in batch[1]]
+
+
+class _HeldTable(Table):
+    """Some columns of a local table, read once, which any number of threads may then read."""
+
+    def __init__(self, source: Table, columns: list[str]) -> None:
+        self.names = list(source.names)
+        self._parts = [
+            (batch_rows(batch), dict(zip(columns, _arrays(batch, columns), strict=True)))
+            for batch in source.batches(columns)
+        ]
+
+    def add_column(self, name: str, values: NDArray[np.int32]) -> None:
+        self.names.append(name)
+        for rows, arrays in self._parts:
+            arrays[name], values = values[:rows], values[rows:]
+
+    def batches(self, columns: list[str]) -> list[Any]:
+        return [(rows, [arrays[name] for name in columns]) for rows, arrays in self._parts]
+
+    def with_columns(self, added: Any) -> Any:
+        raise NotImplementedError("These rows never go back to the user.")
+
+
+class _Stopped(Exception):
+    """Ends a fit whose result is no longer wanted."""
+
+
+class Crossing:
+    """A table cut into folds. With one cut and `only_first`, fold 0 is a holdout and the only one judged."""
+
+    def __init__(
+        self,
+        table: Any,
+        columns: Sequence[str] | None,
+        parameters: Mapping[str, Any],
+        options: Mapping[str, Any],
+        cuts: list[float],
+        *,
+        only_first: bool = False,
+    ) -> None:
+        """`parameters` are those of training; `options` say what else is judged, and at what prices."""
+        self.source = source = as_table(table, columns)
+        self.folds = 1 if only_first else len(cuts) + 1
+        self._parameters = parameters
+        self._limits = {name: options[name] for name in _LIMITS if options.get(name) is not None}
+        self._options = {
+            **{name: value for name, value in options.items() if name not in _LIMITS},
+            **{name: parameters[name] for name in _SHARED_WITH_JUDGE if parameters.get(name) is not None},
+        }
+        source.expect_names(named_columns(parameters) + named_columns(options))
+        roles = {name: parameters.get(name) for name in _ROLES}
+        kinds = [
+            _core.columns_by_type(to_json(parameters), source.names, False),
+            _core.evaluation_columns(
+                to_json({**roles, **self._options, "propensity": None}), source.names, None
+            ),
+        ]
+        types = {kind: [name for each in kinds for name in each.get(kind, [])] for kind in kinds[0]}
+        used = sorted(set(types["columns"]))
+        source.positions(used)
+        source.expect_types(types)
+
+        self._column = unused_name(source, "liftwood_fold")
+        self._options |= {"fold_column": self._column, "only_fold": 0 if only_first else None}
+        key = parameters.get("id") if parameters.get("cluster") is None else parameters["cluster"]
+        seed = parameters.get("random_state") or 0
+        plan = plan_folds(self._column, used, key, cuts, int(seed), allows_missing=True)
+        self._folded: Any
+        if source.capacity:
+            self._folded = spark_folds(source, plan)
+        else:
+            self._folded = _HeldTable(source, used)
+            self._folded.add_column(self._column, plan.local_folds(self._folded.batches(plan.columns)))
+
+    def _fit(self, parameters: Mapping[str, Any], fold: int, threads: int, stop: Event) -> Model:
+        def watch(*_progress: Any) -> None:
+            if stop.is_set():
+                raise _Stopped
+
+        watch()
+        table = as_table(self._folded)
+        return Model(_core.train_outside_fold(table, to_json(parameters), self._column, fold, threads, watch))
+
+    def fit(self, changes: Sequence[Mapping[str, Any]], reporter: Reporter | None) -> Iterator[list[Model]]:
+        """For each change to the parameters, the models of its folds. Only a few are held at once."""
+        threads = thread_count(self._parameters.get("n_jobs")) or _processors()
+        fits = [({**self._parameters, **change}, fold) for change in changes for fold in range(self.folds)]
+        at_once = min(threads, len(fits))
+        stop = Event()
+        with ThreadPoolExecutor(at_once) as pool:
+            start: Callable[[int], Any] = lambda i: pool.submit(self._fit, *fits[i], threads // at_once, stop)  # noqa: E731
+            try:
+                ahead = min(2 * at_once, len(fits))
+                running = [start(i) for i in range(ahead)]
+                models: list[Model] = []
+                for done in range(len(fits)):
+                    if reporter:
+                        reporter("Fitting folds", done, len(fits))
+                    models.append(running.pop(0).result())
+                    if done + ahead < len(fits):
+                        running.append(start(done + ahead))
+                    if len(models) == self.folds:
+                        yield models
+                        models = []
+            finally:
+                stop.set()
+
+    def priced(self, model: Model) -> Model:
+        """With the prices and limits of the options. Limits are shared by all the rows, whose outcomes
+        play no part in that."""
+        terms = {name: self._options[name] for name in _MONEY if self._options.get(name) is not None}
+        if not terms and not self._limits:
+            return model
+        table = self._folded if self._limits else None
+        return model.with_policy(
+            table, **terms, **self._limits, n_jobs=self._options.get("n_jobs"), progress=False
+        )
+
+    def judge(self, models: Sequence[Model], reporter: Reporter | None) -> Evaluation:
+        return judge(
+            as_table(self._folded), self._options, [self.priced(model) for model in models], reporter
+        )
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

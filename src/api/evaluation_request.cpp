@@ -1,0 +1,186 @@
+#include "api/evaluation_request.hpp"
+
+#include <set>
+
+#include "api/parameters.hpp"
+#include "table/arrow.hpp"
+
+namespace liftwood {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// The training parameters that bear on an evaluation.
+constexpr auto kRoles =
+    std::to_array<const char*>({"treatment", "control", "outcome", "id", "cluster", "weight", "propensity",
+                                "drop_incomplete", "minimize", "random_state"});
+constexpr auto kFeatureOptions = std::to_array<const char*>({"features", "exclude", "categorical"});
+constexpr size_t kDefaultBuckets = 100;
+constexpr size_t kDefaultBins = 10;
+
+/// Removes the option, and gives it unless it is null.
+std::optional<Json> take(Json& options, const char* name) {
+  const Json value = options.value(name, Json());
+  options.erase(name);
+  return value.is_null() ? std::nullopt : std::optional(value);
+}
+
+std::string name_from(const Json& value, std::string_view what) {
+  if (!value.is_string()) fail(what, " must name a column, not ", json_text(value).substr(0, 200), ".");
+  return value.get<std::string>();
+}
+
+Names names_from(const Json& value, std::string_view what) {
+  Names names;
+  for (const Json& item : value.is_array() ? value : Json::array({value}))
+    names.push_back(name_from(item, what));
+  return names;
+}
+
+size_t count_from(Json& options, const char* name, size_t fallback, size_t most) {
+  const Json value = take(options, name).value_or(fallback);
+  if (!value.is_number_integer() || value < 2 || value > most) {
+    fail(name, " must be a whole number from 2 to ", most, ", not ", json_text(value).substr(0, 200), ".");
+  }
+  return value.get<size_t>();
+}
+
+void take_subjects(Json& options, EvaluationRequest& request) {
+  request.policies = names_from(take(options, "policies").value_or(Json::array()), "A policy");
+  if (request.policies.size() > kMaxPolicies) fail("At most ", kMaxPolicies, " policies are judged at once.");
+  const Json scores = take(options, "scores").value_or(Json::array());
+  for (const auto& [arm, columns] : scores.items()) {
+    for (const std::string& column : names_from(columns, "A score")) {
+      request.scores.emplace_back(scores.is_object() ? std::optional(arm) : std::nullopt, column);
+    }
+  }
+  if (request.scores.size() > kMaxScores) fail("At most ", kMaxScores, " scores are judged at once.");
+  if (const auto name = take(options, "fold_column")) request.fold_column = name_from(*name, "The folds");
+  if (const auto fold = take(options, "only_fold")) request.only_fold = fold->get<double>();
+  if (const auto name = take(options, "by")) request.by = name_from(*name, "by");
+  request.buckets = count_from(options, "buckets", kDefaultBuckets, kMaxBuckets);
+  request.bins = count_from(options, "bins", kDefaultBins, kMaxBins);
+  request.money = Json::object();
+  for (const char* name : {"outcome_value", "costs"}) {
+    if (const auto value = take(options, name)) request.money[name] = *value;
+  }
+}
+
+void refuse_unknown(const Json& options, bool has_model) {
+  Names known{"policies", "scores", "outcome_value", "costs", "buckets", "adjust", "n_jobs"};
+  known.insert(known.end(), kRoles.begin(), kRoles.end());
+  if (!has_model) known.insert(known.end(), kFeatureOptions.begin(), kFeatureOptions.end());
+  for (const auto& [name, value] : options.items()) {
+    if (std::ranges::find(known, name) != known.end()) continue;
+    fail("An evaluation ", has_model ? "of a model " : "", "has no use for ", in_quotes(name), ".",
+         hint(name, known));
+  }
+}
+
+Json recorded_parameters(const Model& model) {
+  return parse_json(model.manifest.parameters, "The model's list of parameters");
+}
+
+Json roles_recorded_in(const Model& model) {
+  const Json recorded = recorded_parameters(model);
+  Json roles{{"control", arms_to_json(model.manifest.arms)[0]}};
+  for (const char* name : kRoles) {
+    if (recorded.contains(name)) roles[name] = recorded[name];
+  }
+  // A tree's own default says nothing about how the arms were assigned.
+  if (recorded.value("method", Json()) == "tree" && roles["propensity"] == "constant")
+    roles.erase("propensity");
+  return roles;
+}
+
+/// A forest built elsewhere has no bins to keep.
+std::vector<FeatureRequest> features_of(const Manifest& manifest) {
+  std::vector<FeatureRequest> features;
+  for (const Feature& feature : manifest.features) {
+    features.push_back({.column = {.name = feature.name, .categorical = feature.is_category()},
+                        .given = manifest.fingerprint.rows > 0 ? std::optional(feature) : std::nullopt});
+  }
+  return features;
+}
+
+void add_extra_columns(EvaluationRequest& request, const Model* model) {
+  Names& numbers = request.number_columns;
+  for (const auto& [arm, column] : request.scores) numbers.push_back(column);
+  for (const Json& cost : request.money.value("costs", Json::array())) {
+    if (cost.is_string()) numbers.push_back(cost.get<std::string>());
+  }
+  for (size_t arm = 0; model != nullptr && arm < model->policy.terms.size(); ++arm) {
+    if (const auto& column = model->policy.terms[arm].cost_column) numbers.push_back(*column);
+  }
+  if (model != nullptr) request.tie_id = model->policy.tie_id;
+
+  std::set<std::string> extras(numbers.begin(), numbers.end());
+  extras.insert(request.policies.begin(), request.policies.end());
+  for (const auto& name : {request.fold_column, request.by, request.tie_id}) {
+    if (name) extras.insert(*name);
+  }
+  for (const std::string& role : {request.roles.treatment, request.roles.outcome}) {
+    if (!extras.contains(role)) continue;
+    fail("Column ", in_quotes(role), " is the ", role == request.roles.outcome ? "outcome" : "treatment",
+         ", but policies, scores, costs and groups must be known before the treatment.");
+  }
+  for (const FeatureRequest& feature : request.columns) extras.erase(feature.column.name);
+  for (const std::string& name : extras) {
+    request.columns.push_back({.column = {.name = name, .is_extra = true}, .given = Feature()});
+  }
+}
+
+}  // namespace
+
+bool is_policy_tree(const Model& model) {
+  return recorded_parameters(model).value("method", Json()) == "policy_tree";
+}
+
+EvaluationRequest parse_evaluation(std::string_view options, std::span<const std::string> columns,
+                                   const Model* model) {
+  Json given = parse_json(options, "The list of options");
+  EvaluationRequest request;
+  take_subjects(given, request);
+  refuse_unknown(given, model != nullptr);
+
+  Json parameters = model == nullptr ? Json::object() : roles_recorded_in(*model);
+  parameters.update(given);
+  parameters["method"] = "forest";
+  const Json complete = complete_parameters(parameters, false);
+  request.roles = roles_of({.parameters = json_text(complete)});
+  if (model != nullptr) {
+    if (complete["minimize"] != model->policy.minimize) fail("minimize cannot differ from the model's own.");
+    request.columns = features_of(model->manifest);
+  } else if (complete.contains("features") || complete.contains("exclude")) {
+    request.columns = parse_request(json_text(parameters), columns, Purpose::kTraining).features;
+  } else if (given.value("adjust", Json()) == true || given.value("propensity", Json()) == "auto" ||
+             !complete["categorical"].empty()) {
+    fail("adjust, categorical and propensity \"auto\" need features, or exclude.");
+  }
+  const bool has_features = !request.columns.empty();
+  request.settings = {.adjust = has_features && complete["adjust"] == true,
+                      .fits_propensity = has_features && complete["propensity"] == "auto",
+                      .minimize = complete["minimize"] == true,
+                      .seed = complete["random_state"].get<uint64_t>()};
+  add_extra_columns(request, model);
+  if (request.fold_column && request.only_fold) {
+    request.roles.filter = {.column = *request.fold_column, .fold = *request.only_fold, .inside = true};
+  }
+  return request;
+}
+
+std::vector<ScoreColumn> score_columns(const EvaluationRequest& request, const Arms& arms) {
+  const auto treatments = std::span(arms.labels).subspan(1);
+  std::vector<ScoreColumn> scores;
+  for (const auto& [label, column] : request.scores) {
+    const auto arm = label ? std::ranges::find(treatments, *label) : treatments.begin();
+    if (arm == treatments.end() || (!label && treatments.size() > 1)) {
+      fail("Say which of ", listed(treatments), " the score ", in_quotes(column),
+           " ranks the rows for: scores={ARM: COLUMN} (--score ARM=COLUMN).");
+    }
+    scores.push_back({column, static_cast<uint8_t>(arm - treatments.begin() + 1)});
+  }
+  return scores;
+}
+
+}  // namespace liftwood

@@ -1,0 +1,35 @@
+// The options of an evaluation, checked against the table's columns and the model.
+#pragma once
+
+#include "api/json.hpp"
+#include "api/request.hpp"
+#include "decide/evaluate/judged_load.hpp"
+
+namespace liftwood {
+
+struct EvaluationRequest {
+  Roles roles;
+  std::vector<FeatureRequest> columns;  // the features of the outcome model, and then the extra columns
+  Settings settings;
+  Json money;  // outcome_value and costs, where given
+  std::vector<std::string> policies;
+  std::vector<std::pair<std::optional<std::string>, std::string>> scores;  // an arm's label, and a column
+  std::optional<std::string> fold_column;
+  std::optional<double> only_fold;
+  std::optional<std::string> by;
+  size_t buckets = 0;
+  size_t bins = 0;
+  std::vector<std::string> number_columns;  // among the extra ones
+  std::optional<std::string> tie_id;
+};
+
+/// A model supplies the features, and the roles that the options leave out; null takes a role away.
+EvaluationRequest parse_evaluation(std::string_view options, std::span<const std::string> columns,
+                                   const Model* model);
+
+/// Refuses a score whose arm is not among the table's.
+std::vector<ScoreColumn> score_columns(const EvaluationRequest& request, const Arms& arms);
+
+bool is_policy_tree(const Model& model);
+
+}  // namespace liftwood

@@ -1,0 +1,20 @@
+// The figures of an evaluation as JSON, under the names that python/liftwood/evaluation/results.py documents.
+#pragma once
+
+#include "api/json.hpp"
+#include "decide/evaluate/curves.hpp"
+#include "decide/evaluate/groups.hpp"
+#include "decide/evaluate/judged_load.hpp"
+#include "decide/evaluate/values.hpp"
+
+namespace liftwood {
+
+Json findings_to_json(std::span<const Finding> findings);
+
+Json evaluation_to_json(const Survey& survey, const Subjects& subjects, const Policy& terms,
+                        const Values& values, const Curves& curves);
+
+/// One entry for each group and each arm but the control. Null `by` means that all rows are one group.
+Json groups_to_json(const Arms& arms, const Feature* by, std::span<const GroupEffects> groups);
+
+}  // namespace liftwood
