@@ -97,8 +97,9 @@ Json roles_recorded_in(const Model& model) {
 std::vector<FeatureRequest> features_of(const Manifest& manifest) {
   std::vector<FeatureRequest> features;
   for (const Feature& feature : manifest.features) {
-    features.push_back({.column = {.name = feature.name, .categorical = feature.is_category()},
-                        .given = manifest.fingerprint.rows > 0 ? std::optional(feature) : std::nullopt});
+    FeatureRequest& request = features.emplace_back();
+    request.column = {.name = feature.name, .categorical = feature.is_category()};
+    if (manifest.fingerprint.rows > 0) request.given = feature;
   }
   return features;
 }
@@ -126,7 +127,9 @@ void add_extra_columns(EvaluationRequest& request, const Model* model) {
   }
   for (const FeatureRequest& feature : request.columns) extras.erase(feature.column.name);
   for (const std::string& name : extras) {
-    request.columns.push_back({.column = {.name = name, .is_extra = true}, .given = Feature()});
+    FeatureRequest& extra = request.columns.emplace_back();
+    extra.column = {.name = name, .is_extra = true};
+    extra.given.emplace();
   }
 }
 

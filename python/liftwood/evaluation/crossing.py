@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from threading import Event
 from typing import Any
 
@@ -22,7 +23,7 @@ from liftwood.tables import Table, as_table, batch_rows
 _LIMITS = ("budget", "max_treated")
 _MONEY = ("outcome_value", "costs")
 _SHARED_WITH_JUDGE = ("propensity", "n_jobs", "random_state")
-_ROLES = ("treatment", "control", "outcome", "id", "cluster", "weight", "drop_incomplete")
+_ROLES = ("minimize", "treatment", "control", "outcome", "id", "cluster", "weight", "drop_incomplete")
 
 
 def judge(
@@ -76,13 +77,13 @@ class Crossing:
         parameters: Mapping[str, Any],
         options: Mapping[str, Any],
         cuts: list[float],
-        *,
+        changes: Sequence[Mapping[str, Any]] = ({},),
         only_first: bool = False,
     ) -> None:
-        """`parameters` are those of training; `options` say what else is judged, and at what prices."""
+        """Each of `changes` to the training `parameters` is fitted. `options` are those of the judging."""
         self.source = source = as_table(table, columns)
         self.folds = 1 if only_first else len(cuts) + 1
-        self._parameters = parameters
+        self._candidates = [{**parameters, **change} for change in changes]
         self._limits = {name: options[name] for name in _LIMITS if options.get(name) is not None}
         self._options = {
             **{name: value for name, value in options.items() if name not in _LIMITS},
@@ -90,8 +91,10 @@ class Crossing:
         }
         source.expect_names(named_columns(parameters) + named_columns(options))
         roles = {name: parameters.get(name) for name in _ROLES}
+        # A bad candidate is refused here, before any is fitted.
+        checked = [_core.columns_by_type(to_json(each), source.names, False) for each in self._candidates]
         kinds = [
-            _core.columns_by_type(to_json(parameters), source.names, False),
+            checked[0],
             _core.evaluation_columns(
                 to_json({**roles, **self._options, "propensity": None}), source.names, None
             ),
@@ -112,6 +115,9 @@ class Crossing:
         else:
             self._folded = _HeldTable(source, used)
             self._folded.add_column(self._column, plan.local_folds(self._folded.batches(plan.columns)))
+        if any(options.get(name) for name in (*_MONEY, "policies", "scores")):
+            # A mistake in these would otherwise show only after the fits.
+            judge(as_table(self._folded), {**self._options, **roles, "propensity": None}, [], None)
 
     def _fit(self, parameters: Mapping[str, Any], fold: int, threads: int, stop: Event) -> Model:
         def watch(*_progress: Any) -> None:
@@ -122,24 +128,22 @@ class Crossing:
         table = as_table(self._folded)
         return Model(_core.train_outside_fold(table, to_json(parameters), self._column, fold, threads, watch))
 
-    def fit(self, changes: Sequence[Mapping[str, Any]], reporter: Reporter | None) -> Iterator[list[Model]]:
+    def fit(self, reporter: Reporter | None) -> Iterator[list[Model]]:
         """For each change to the parameters, the models of its folds. Only a few are held at once."""
-        threads = thread_count(self._parameters.get("n_jobs")) or _processors()
-        fits = [({**self._parameters, **change}, fold) for change in changes for fold in range(self.folds)]
+        threads = thread_count(self._options.get("n_jobs")) or _processors()
+        fits = [(candidate, fold) for candidate in self._candidates for fold in range(self.folds)]
         at_once = min(threads, len(fits))
         stop = Event()
         with ThreadPoolExecutor(at_once) as pool:
-            start: Callable[[int], Any] = lambda i: pool.submit(self._fit, *fits[i], threads // at_once, stop)  # noqa: E731
+            started = (pool.submit(self._fit, *fit, threads // at_once, stop) for fit in fits)
             try:
-                ahead = min(2 * at_once, len(fits))
-                running = [start(i) for i in range(ahead)]
+                running = list(islice(started, 2 * at_once))
                 models: list[Model] = []
                 for done in range(len(fits)):
                     if reporter:
                         reporter("Fitting folds", done, len(fits))
                     models.append(running.pop(0).result())
-                    if done + ahead < len(fits):
-                        running.append(start(done + ahead))
+                    running += islice(started, 1)
                     if len(models) == self.folds:
                         yield models
                         models = []

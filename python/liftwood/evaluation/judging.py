@@ -1,6 +1,7 @@
 """Judging a model on a holdout, columns of scored rows, or a way of training on one table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from liftwood.errors import LiftwoodError
@@ -9,12 +10,12 @@ from liftwood.evaluation.opening import open_table, warn_of
 from liftwood.evaluation.results import Evaluation
 from liftwood.folds import even_cuts
 from liftwood.model import Model
+from liftwood.policy.budget import Costs
 from liftwood.progress import Reporter, reporting
 
 Columns = str | Sequence[str]
-Costs = float | str | Mapping[Any, float | str]
 
-INTERNAL_OPTIONS = ("fold_column", "only_fold", "by", "bins")
+_INTERNAL_OPTIONS = ("fold_column", "only_fold", "by", "bins")
 
 
 def evaluate(
@@ -42,7 +43,7 @@ def evaluate(
             f"evaluate takes a Model, or None, and then a table; not a {type(model).__name__} first. "
             "To judge a way of training on one table, use cross_evaluate."
         )
-    if unknown := sorted(roles.keys() & INTERNAL_OPTIONS):
+    if unknown := sorted(roles.keys() & _INTERNAL_OPTIONS):
         raise LiftwoodError(f'An evaluation has no use for "{unknown[0]}".')
     options = {"policies": policies, "scores": scores, "outcome_value": outcome_value, "costs": costs}
     options |= {"buckets": buckets, **roles}
@@ -73,13 +74,11 @@ def cross_evaluate(
     `budget` and `max_treated` are for the whole table, as in `Model.with_policy`. The rest is as in
     `evaluate`.
     """
-    from dataclasses import replace
-
     options = {"policies": policies, "scores": scores, "outcome_value": outcome_value, "costs": costs}
     limits = {"budget": budget, "max_treated": max_treated, "buckets": buckets}
     crossing = Crossing(table, columns, parameters, {**options, **limits}, even_cuts(folds))
     with reporting(progress) as reporter:
-        (models,) = crossing.fit([{}], reporter)
+        (models,) = crossing.fit(reporter)
         evaluation = crossing.judge(models, reporter)
     # What training warns of, such as a feature that leaks the outcome, bears on this result too.
     known = {check.kind for check in evaluation.checks}

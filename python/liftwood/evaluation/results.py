@@ -6,7 +6,7 @@ if the evaluation has an `outcome_value`. A *gain* is an improvement, so more is
 """
 
 import os
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -189,8 +189,6 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but `model`, with the verdict and the first policy's value, in JSON's types."""
-        from dataclasses import replace
-
         figures = asdict(replace(self, model=None))
         del figures["model"]
         value = {"value": self.value, "value_se": self.value_se} if self.policies else {}

@@ -57,7 +57,7 @@ def verdict_of(evaluation: Evaluation) -> Verdict:
     else:
         gain = policy.gain_over_best_arm
         rival = "the best single offer"
-        # Where two arms are close, choosing out of fold does worse than either, which is no credit to a policy.
+        # Between close arms, choosing out of fold does worse than either, which is no credit to a policy.
         is_clear = gain.low > 0 and all(each.low > 0 for each in policy.gain_over_arms)
         if gain.low > 0 and not is_clear:
             gain = min(policy.gain_over_arms, key=lambda each: each.low)

@@ -1,0 +1,100 @@
+"""`liftwood evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from liftwood.cli.options import AsJson, file_options, label_for, open_file, parameters_from, training_options
+from liftwood.cli.output import print_json
+from liftwood.cli.policy import OutcomeValue, by_arm
+from liftwood.errors import LiftwoodError
+from liftwood.files import refuse_overwrite
+
+Cost = Annotated[
+    list[str] | None,
+    typer.Option(help="An amount or a column, for all arms but the control; or ARM=COST for each."),
+]
+Budget = Annotated[float | None, typer.Option(help="The most money to spend on the rows of FILE.")]
+MaxTreated = Annotated[
+    list[str] | None, typer.Option(help="The most rows of FILE to treat; or ARM=ROWS for each arm.")
+]
+Folds = Annotated[int | None, typer.Option(help="The number of folds. [default: 5]", show_default=False)]
+
+
+def _scores(given: list[str], columns: list[str]) -> Any:
+    if all(text in columns or "=" not in text for text in given):
+        return given
+    scores: dict[str, list[str]] = {}
+    for arm, equals, column in (text.rpartition("=") for text in given):
+        if not equals:
+            raise LiftwoodError(f"Give --score {column} as ARM=COLUMN, as the others are.")
+        scores.setdefault(arm, []).append(column)
+    return scores
+
+
+@file_options()
+@training_options(required=False)
+def evaluate(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="[MODEL] FILE", help="A saved model, if any, and a table.")
+    ],
+    policy: Annotated[
+        list[str] | None, typer.Option(help="A column of arms to judge. May be repeated.")
+    ] = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(help="A column of predicted effects, as COLUMN or ARM=COLUMN. May be repeated."),
+    ] = None,
+    outcome_value: OutcomeValue = None,
+    cost: Cost = None,
+    budget: Budget = None,
+    max_treated: MaxTreated = None,
+    folds: Folds = None,
+    buckets: Annotated[
+        int | None, typer.Option(help="The most points of a curve. [default: 100]", show_default=False)
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="Write a report to this file too.")
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Say what a policy is worth.
+
+    With MODEL, FILE holds rows that it was not trained on. Without one, --features or --exclude trains and
+    judges in folds of FILE; with neither, only the --policy and --score columns are judged.
+    """
+    from liftwood import evaluation
+    from liftwood.model import load
+
+    if len(paths) > 2:
+        raise LiftwoodError(f"Give a table, or a model and a table, not {len(paths)} files.")
+    if report is not None:
+        refuse_overwrite(report, paths)
+    model = load(paths[0]) if len(paths) == 2 else None
+    table = open_file(paths[-1], options)
+    parameters = parameters_from(options, table)
+    if model and "control" in parameters and "treatment" not in parameters:
+        treatment = model.manifest["parameters"].get("treatment")
+        parameters["control"] = label_for(options["control"], table, treatment) if treatment else None
+    parameters |= {"policies": policy, "scores": _scores(score or [], table.names), "buckets": buckets}
+    parameters |= {"outcome_value": outcome_value, "costs": by_arm(cost, "--cost"), "progress": True}
+    crossed = {"folds": folds, "budget": budget, "max_treated": by_arm(max_treated, "--max-treated")}
+    crossed = {name: value for name, value in crossed.items() if value is not None}
+
+    if model is None and parameters.keys() & {"features", "exclude", "manifest"}:
+        result = evaluation.cross_evaluate(table, **parameters, **crossed)
+    elif crossed:
+        raise LiftwoodError(
+            "--folds, --budget and --max-treated need --features or --exclude, and no MODEL. "
+            "To give a saved model limits, use liftwood policy."
+        )
+    else:
+        result = evaluation.evaluate(model, table, **parameters)
+    if report is not None:
+        result.report(report)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)

@@ -1,0 +1,169 @@
+"""Choosing parameters from a grid by how they do on held-out rows."""
+
+import itertools
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from liftwood.errors import LiftwoodError
+from liftwood.evaluation.crossing import Crossing
+from liftwood.evaluation.results import Estimate, Evaluation
+from liftwood.evaluation.wording import text_table, with_error
+from liftwood.folds import even_cuts, holdout_cuts
+from liftwood.model import Model
+from liftwood.parameters import all_parameters, plain
+from liftwood.policy.budget import Costs
+from liftwood.progress import Reporter, reporting
+from liftwood.training import train
+
+Grid = Mapping[str, Iterable[Any]]
+
+MOST_CANDIDATES = 10_000
+_DEFAULT_FOLDS = 5
+# These change the rows, the folds or the yardstick, so that candidates could not be compared.
+_FIXED_TYPES = ("column", "columns", "label", "propensity")
+_FIXED_NAMES = ("drop_incomplete", "minimize", "n_jobs")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate's figures on held-out rows, as `Evaluation` defines them."""
+
+    parameters: dict[str, Any]
+    loss: Estimate
+    value: Estimate
+    gain_over_best_arm: Estimate
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning:
+    metric: str
+    fits: int
+    trials: list[Trial]
+    """The best first; ties keep the grid's order."""
+    model: Model
+    """The best candidate, trained on all the rows."""
+
+    @property
+    def best_parameters(self) -> dict[str, Any]:
+        return self.trials[0].parameters
+
+    @property
+    def results(self) -> Any:
+        """The trials as a PyArrow table: the parameters, then each figure and its standard error."""
+        import pyarrow as pa
+
+        table = {name: [trial.parameters.get(name) for trial in self.trials] for name in self._names()}
+        for figure in ("loss", "value", "gain_over_best_arm"):
+            table[figure] = [getattr(trial, figure).value for trial in self.trials]
+            table[f"{figure}_se"] = [getattr(trial, figure).se for trial in self.trials]
+        return pa.table(table)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric,
+            "fits": self.fits,
+            "best_parameters": self.best_parameters,
+            "signature": self.model.signature,
+            "trials": [asdict(trial) for trial in self.trials],
+        }
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for trial in self.trials for name in trial.parameters))
+
+    def __repr__(self) -> str:
+        names = self._names()
+        rows = [
+            [
+                *(trial.parameters.get(name, "-") for name in names),
+                *map(with_error, (trial.loss, trial.value, trial.gain_over_best_arm)),
+            ]
+            for trial in self.trials
+        ]
+        return (
+            text_table([*names, "Loss", "Value", "Gain over the best single arm"], rows)
+            + f"\n\nThe best {self.metric} is first. Having won here, it will do a little worse on new rows."
+        )
+
+
+def _choices(name: str, values: Any, given: Mapping[str, Any]) -> list[Any]:
+    fixed = [each.name for each in all_parameters() if each.type in _FIXED_TYPES]
+    if name in (*fixed, *_FIXED_NAMES):
+        raise LiftwoodError(
+            f"{name} cannot be tuned: all candidates are judged on the same rows and columns."
+        )
+    if given.get(name) is not None:
+        raise LiftwoodError(f"{name} is given both in the grid and beside it.")
+    choices = plain(values)
+    if not isinstance(choices, list) or not choices:
+        raise LiftwoodError(f"The grid must give {name} a list of values, not {values!r}.")
+    return choices
+
+
+def _candidates(grid: Grid | Sequence[Grid], given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    grids = list(grid) if isinstance(grid, list | tuple) else [grid]
+    if not grids or not all(isinstance(each, Mapping) for each in grids) or not any(grids):
+        raise LiftwoodError('The grid must list values by parameter, as in {"max_depth": [2, 4]}.')
+    lists = [{name: _choices(name, each[name], given) for name in sorted(each)} for each in map(dict, grids)]  # type: ignore[arg-type]
+    count = sum(math.prod(map(len, each.values())) for each in lists)
+    if count > MOST_CANDIDATES:
+        raise LiftwoodError(f"The grid has {count:,} candidates; the most is {MOST_CANDIDATES:,}.")
+    return [
+        dict(zip(each, values, strict=True)) for each in lists for values in itertools.product(*each.values())
+    ]
+
+
+def _trial(parameters: dict[str, Any], evaluation: Evaluation) -> Trial:
+    assert evaluation.loss is not None, "a model was judged"
+    return Trial(parameters, evaluation.loss, evaluation.policy.value, evaluation.policy.gain_over_best_arm)
+
+
+def tune(
+    table: Any,
+    grid: Grid | Sequence[Grid],
+    *,
+    folds: int | None = None,
+    validation_size: float | None = None,
+    metric: str = "loss",
+    outcome_value: float | None = None,
+    costs: Costs | None = None,
+    budget: float | None = None,
+    max_treated: int | Mapping[Any, int] | None = None,
+    columns: Sequence[str] | None = None,
+    progress: bool | Reporter | None = None,
+    **parameters: Any,
+) -> Tuning:
+    """Tries every combination in `grid`, or in each of a list of grids, and trains the best on all rows.
+
+    Candidates are judged in `folds` folds, 5 unless given, or on one holdout of `validation_size`. `metric`
+    is "loss", the error of the effects, or "value", that of the policy. The rest is as in `cross_evaluate`.
+    """
+    if metric not in ("loss", "value"):
+        raise LiftwoodError(f'metric must be "loss" or "value", not {metric!r}.')
+    if folds is not None and validation_size is not None:
+        raise LiftwoodError("Give folds or validation_size, not both.")
+    candidates = _candidates(grid, parameters)
+    if validation_size is None:
+        cuts = even_cuts(_DEFAULT_FOLDS if folds is None else folds)
+    else:
+        cuts = holdout_cuts(validation_size, "validation_size")
+    terms = {"outcome_value": outcome_value, "costs": costs, "budget": budget, "max_treated": max_treated}
+    crossing = Crossing(
+        table, columns, parameters, {**terms, "buckets": 2}, cuts, candidates, validation_size is not None
+    )
+
+    fits = len(candidates) * crossing.folds + 1
+    if progress in (None, True):
+        plan = f"{len(candidates):,} candidates in {crossing.folds} fold{'s' * (crossing.folds > 1)}"
+        print(f"Tuning takes {fits:,} fits: {plan}, then the best on all rows.", file=sys.stderr, flush=True)
+    trials, sense = [], 1
+    with reporting(progress) as reporter:
+        for candidate, models in zip(candidates, crossing.fit(reporter), strict=True):
+            evaluation = crossing.judge(models, None)
+            trials.append(_trial(candidate, evaluation))
+            sense = -1 if evaluation.minimize and evaluation.outcome_value is None else 1
+    trials.sort(key=lambda trial: trial.loss.value if metric == "loss" else -sense * trial.value.value)
+    model = train(crossing.source, progress=progress, **{**parameters, **trials[0].parameters})
+    return Tuning(metric, fits, trials, crossing.priced(model))
