@@ -84,7 +84,7 @@ class Tuning:
         ]
         return (
             text_table([*names, "Loss", "Value", "Gain over the best single arm"], rows)
-            + f"\n\nThe best {self.metric} is first. Having won here, it will do a little worse on new rows."
+            + f"\n\nThe best {self.metric} is first. A winner looks better than it will on new rows."
         )
 
 
@@ -103,10 +103,10 @@ def _choices(name: str, values: Any, given: Mapping[str, Any]) -> list[Any]:
 
 
 def _candidates(grid: Grid | Sequence[Grid], given: Mapping[str, Any]) -> list[dict[str, Any]]:
-    grids = list(grid) if isinstance(grid, list | tuple) else [grid]
+    grids: list[Any] = list(grid) if isinstance(grid, list | tuple) else [grid]
     if not grids or not all(isinstance(each, Mapping) for each in grids) or not any(grids):
         raise LiftwoodError('The grid must list values by parameter, as in {"max_depth": [2, 4]}.')
-    lists = [{name: _choices(name, each[name], given) for name in sorted(each)} for each in map(dict, grids)]  # type: ignore[arg-type]
+    lists = [{name: _choices(name, each[name], given) for name in sorted(each)} for each in grids]
     count = sum(math.prod(map(len, each.values())) for each in lists)
     if count > MOST_CANDIDATES:
         raise LiftwoodError(f"The grid has {count:,} candidates; the most is {MOST_CANDIDATES:,}.")

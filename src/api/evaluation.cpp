@@ -127,7 +127,8 @@ std::string evaluate(Engine& engine, std::string_view options, std::span<const M
   const auto [rows, judging, findings] = load_judged_rows(engine, survey, subjects, request.settings);
   const Values values = value_policies(engine, rows, judging, terms, request.settings.seed);
   refuse_lone_units(values, survey);
-  const Curves curves = draw_curves(engine, rows, judging, request.buckets, values.units, terms.worth());
+  const RankingCurves curves =
+      draw_curves(engine, rows, judging, request.buckets, values.units, terms.worth());
   Json result = evaluation_to_json(survey, subjects, terms, values, curves);
   result["checks"] = findings_to_json(findings);
   return json_text(result);

@@ -161,7 +161,8 @@ EvaluationRequest parse_evaluation(std::string_view options, std::span<const std
     fail("adjust, categorical and propensity \"auto\" need features, or exclude.");
   }
   const bool has_features = !request.columns.empty();
-  request.settings = {.adjust = has_features && complete["adjust"] == true,
+  request.settings = {.method = Method::kAuto,
+                      .adjust = has_features && complete["adjust"] == true,
                       .fits_propensity = has_features && complete["propensity"] == "auto",
                       .minimize = complete["minimize"] == true,
                       .seed = complete["random_state"].get<uint64_t>()};

@@ -2,7 +2,7 @@
 
 namespace liftwood {
 
-void to_json(Json& json, const Estimate& estimate) {  // NOLINT(misc-use-internal-linkage): found by ADL
+void to_json(Json& json, const Measured& estimate) {  // NOLINT(misc-use-internal-linkage): found by ADL
   json = {{"value", estimate.value},
           {"se", estimate.standard_error},
           {"low", estimate.low},
@@ -76,7 +76,7 @@ Json findings_to_json(std::span<const Finding> findings) {
 }
 
 Json evaluation_to_json(const Survey& survey, const Subjects& subjects, const Policy& terms,
-                        const Values& values, const Curves& curves) {
+                        const Values& values, const RankingCurves& curves) {
   const Arms& arms = survey.manifest.arms;
   const Json labels = arms_to_json(arms);
   const Layout layout = subjects.layout(arms.size());

@@ -12,7 +12,7 @@ namespace liftwood {
 Json findings_to_json(std::span<const Finding> findings);
 
 Json evaluation_to_json(const Survey& survey, const Subjects& subjects, const Policy& terms,
-                        const Values& values, const Curves& curves);
+                        const Values& values, const RankingCurves& curves);
 
 /// One entry for each group and each arm but the control. Null `by` means that all rows are one group.
 Json groups_to_json(const Arms& arms, const Feature* by, std::span<const GroupEffects> groups);

@@ -32,7 +32,9 @@ def open_table(
     """The table, ready to give the columns that the options and the model name."""
     source = as_table(table, columns)
     source.expect_names(named_columns(options))
-    source.expect_types(_core.evaluation_columns(to_json(options), source.names, model and model.core))
+    source.expect_types(
+        _core.evaluation_columns(to_json(options), source.names, model.core if model else None)
+    )
     return source
 
 

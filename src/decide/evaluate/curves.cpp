@@ -142,13 +142,13 @@ void CurvePlan::tally(const JudgedBlock& block, RowRange rows, Totals& totals) c
   }
 }
 
-Curves draw_curves(Engine& engine, const Rows& rows, const Judging& judging, size_t buckets, uint64_t units,
-                   double worth) {
+RankingCurves draw_curves(Engine& engine, const Rows& rows, const Judging& judging, size_t buckets,
+                          uint64_t units, double worth) {
   const Layout& layout = judging.layout;
   if (rankings_of(layout) == 0) return {};
   const CurvePlan plan{judging, find_buckets(engine, rows, judging, buckets), buckets};
   const CurvePlan::Totals totals = tallied(engine, rows, plan);
-  Curves curves;
+  RankingCurves curves;
   for (size_t ranking = 0; ranking < rankings_of(layout); ++ranking) {
     const Figures figures(totals.items.at(ranking),
                           {judging.scales.weight, judging.scales.outcome, amount_scale(judging, ranking)},

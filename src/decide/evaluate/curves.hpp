@@ -9,30 +9,30 @@ namespace liftwood {
 struct CurvePoint {
   double share = 0;
   double threshold = kMissing;  // the bucket's worst score; missing if folds were ranked apart
-  Estimate gain;                // of treating the best q
-  Estimate qini;                // gain(q) - q gain(1)
-  Estimate rank_weighted;       // qini(q) / q
+  Measured gain;                // of treating the best q
+  Measured qini;                // gain(q) - q gain(1)
+  Measured rank_weighted;       // qini(q) / q
 };
 
 struct CalibrationBin {
   double share = 0;
   double predicted = 0;
-  Estimate observed;
+  Measured observed;
 };
 
 /// Areas take each curve as straight inside a bucket, which is what breaking ties at random gives.
 struct Curve {
   std::vector<CurvePoint> points;
-  Estimate gain_area;
-  Estimate qini_area;
-  Estimate rank_weighted_area;
+  Measured gain_area;
+  Measured qini_area;
+  Measured rank_weighted_area;
   std::vector<CalibrationBin> calibration;  // by decile, the best first
 };
 
 struct SpendPoint {
   double share = 0;  // treated
   double spend = 0;  // for each row of the table; the share, if nothing has a cost
-  Estimate gain;     // over treating nobody, after costs
+  Measured gain;     // over treating nobody, after costs
 };
 
 struct CurvePlan {
@@ -48,13 +48,13 @@ struct CurvePlan {
   void fields(auto& io) { io(judging, buckets, cells); }
 };
 
-struct Curves {
+struct RankingCurves {
   std::vector<Curve> by_score;
   std::vector<SpendPoint> by_spend;  // empty without a model
 };
 
 /// `worth` is the gain from one more unit of outcome.
-Curves draw_curves(Engine& engine, const Rows& rows, const Judging& judging, size_t buckets, uint64_t units,
-                   double worth);
+RankingCurves draw_curves(Engine& engine, const Rows& rows, const Judging& judging, size_t buckets,
+                          uint64_t units, double worth);
 
 }  // namespace liftwood

@@ -11,8 +11,8 @@ namespace liftwood {
 /// An arm that fewer than two of the group's units got has no figures.
 struct GroupArm {
   uint64_t rows = 0;
-  std::optional<Estimate> outcome;
-  std::optional<Estimate> effect;
+  std::optional<Measured> outcome;
+  std::optional<Measured> effect;
 };
 
 struct GroupEffects {

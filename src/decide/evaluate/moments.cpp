@@ -155,7 +155,7 @@ Figure Figures::total(size_t cell, size_t slot) const {
   return figure;
 }
 
-Estimate Figures::estimate(const Figure& figure) const {
+Measured Figures::estimate(const Figure& figure) const {
   double variance = 0;
   double magnitude = 0;
   for (size_t i = 0; i < products_.size() && !figure.gradient.empty(); ++i) {

@@ -87,7 +87,7 @@ Figure operator*(const Figure& a, const Figure& b);
 Figure operator/(const Figure& a, const Figure& b);
 Figure log_of(const Figure& a);
 
-struct Estimate {
+struct Measured {
   double value = 0;
   double standard_error = 0;
   double low = 0;  // of the 95% interval
@@ -106,7 +106,7 @@ class Figures {
   [[nodiscard]] Figure total(size_t cell, size_t slot) const;
 
   /// The figure must not change when all totals are multiplied by one number.
-  [[nodiscard]] Estimate estimate(const Figure& figure) const;
+  [[nodiscard]] Measured estimate(const Figure& figure) const;
 
  private:
   struct Product {

@@ -77,7 +77,7 @@ class Ledger {
     }
   }
 
-  [[nodiscard]] Estimate value(size_t option) const {
+  [[nodiscard]] Measured value(size_t option) const {
     return figures_.estimate(terms_.outcome_value ? nets_[option] + (terms_.worth() * centre_)
                                                   : outcomes_[option] + centre_);
   }
@@ -115,7 +115,7 @@ class Ledger {
     return policy;
   }
 
-  [[nodiscard]] Estimate loss() const {
+  [[nodiscard]] Measured loss() const {
     Figure constant;
     for (size_t arm = 1; arm < layout_.arms; ++arm) {
       constant = constant + ((outcomes_[arm] - outcomes_[0]) * (outcomes_[arm] - outcomes_[0]));

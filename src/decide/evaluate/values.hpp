@@ -10,21 +10,21 @@ namespace liftwood {
 /// one value is than another, so it is a fall in an outcome that is minimized.
 struct ArmValue {
   uint64_t units = 0;
-  Estimate outcome;
-  Estimate effect;  // on the outcome, over the control
-  Estimate value;
+  Measured outcome;
+  Measured effect;  // on the outcome, over the control
+  Measured value;
   double cost = 0;
 };
 
 struct PolicyValue {
-  Estimate value;
-  Estimate outcome;
+  Measured value;
+  Measured outcome;
   double spend = 0;
   std::vector<double> shares;  // by arm
-  std::vector<Estimate> gain_over_arms;
-  std::vector<Estimate> gain_over_policies;
-  Estimate gain_over_best_arm;
-  Estimate gain_over_random;
+  std::vector<Measured> gain_over_arms;
+  std::vector<Measured> gain_over_policies;
+  Measured gain_over_best_arm;
+  Measured gain_over_random;
 };
 
 struct Values {
@@ -34,9 +34,9 @@ struct Values {
   size_t best_arm = 0;  // on all the rows
   /// The rest are there only if there is a policy.
   std::vector<uint8_t> best_arm_by_fold;
-  std::optional<Estimate> best_arm_value;  // of giving each fold the arm that is best in the others
+  std::optional<Measured> best_arm_value;  // of giving each fold the arm that is best in the others
   /// The mean squared error of a model's effects, less that of the average effects.
-  std::optional<Estimate> loss;
+  std::optional<Measured> loss;
 };
 
 /// Folds for choosing the best single arm: the models' own, if there are several.
