@@ -7,7 +7,7 @@ from decimal import Decimal
 import liftwood as lw
 import numpy as np
 import pyarrow as pa
-from show_cases import edge_rows, experiment, foreign, trained
+from show_cases import ROLES, edge_rows, experiment, foreign, trained
 
 TEXTS = [
     "it's",
@@ -118,7 +118,37 @@ def column_types():
     return model, table
 
 
+def budgeted(ids):
+    """A shallow tree leaves many rows tied at the limits, for their ids to part."""
+    postage = np.random.default_rng(0).choice([0.1, 0.7], len(ids))
+    table = experiment(len(ids), seed=1).append_column("who", ids).append_column("postage", [postage])
+    limits = {"budget": 20, "max_treated": {"b": 15}, "id": "who"}
+    model = trained("tree", max_depth=2)
+    return model.with_policy(table, outcome_value=10, costs={"a": "postage", "b": 0.3}, **limits), table
+
+
+def budget_with_text_ids():
+    return budgeted(pa.array([f"é{i}.0" for i in range(300)]))
+
+
+def budget_with_long_ids():
+    return budgeted(pa.array(2**62 - np.arange(300)))
+
+
+def budget_with_float_ids():
+    return budgeted(pa.array(np.arange(-10, 290) * 1e7))
+
+
+def policy_tree():
+    options = {"exclude": [], "adjust": False, "max_bins": 16, "outcome_value": 10, "costs": 1.5}
+    return lw.policy_tree(experiment(), **ROLES, **options), experiment(200, seed=1)
+
+
 CASES = [
+    budget_with_text_ids,
+    budget_with_long_ids,
+    budget_with_float_ids,
+    policy_tree,
     forest,
     edges,
     deep_chain,

@@ -94,9 +94,11 @@ class Explanation:
         import pyarrow as pa
 
         rows = self._rows(outcomes=outcomes, prefix=prefix)
+        rows.refuse_clash(self._source.names, ignore_case=bool(self._source.capacity))
         if self._source.capacity:
-            raise LiftwoodError("Contributions of a Spark DataFrame's rows are not supported.")
-        rows.refuse_clash(self._source.names)
+            from liftwood.explanation.spark import with_contributions
+
+            return with_contributions(self.model, self._source, rows.schema, outcomes=outcomes)
         added = pa.Table.from_batches(map(rows.score, self._source.batches(self.model.features)), rows.schema)
         self.model.warn_of_new_categories(rows.new_categories)
         return self._source.with_columns(added)

@@ -8,7 +8,7 @@ import pytest
 from liftwood.cli import app
 from postgres_server import postgres_server
 from show_cases import edge_rows, foreign
-from sql_cases import CASES, check_against_the_scorer, hostile_text, tree_that_tells_apart
+from sql_cases import CASES, budget_with_text_ids, check_against_the_scorer, hostile_text, tree_that_tells_apart
 from typer.testing import CliRunner
 
 
@@ -56,6 +56,15 @@ def test_duckdb_reads_its_further_types(values):
     check_against_the_scorer(
         lambda: (tree_that_tells_apart("x", values), pa.table({"x": values})), "duckdb", run_in_duckdb
     )
+
+
+def test_a_row_that_the_scorer_would_refuse_gets_no_recommendation(postgres):
+    model, table = budget_with_text_ids()
+    assert model.to_sql().count("sha256") == 1
+    rows = table[:5].drop_columns(["who", "postage"]).append_column("who", [["a", None, "c", "d", "e"]])
+    rows = rows.append_column("postage", [[1, 1, None, -1, float("inf")]])
+    for found in (run_in_duckdb(rows, model.to_sql("duckdb")), postgres.run(rows, model.to_sql("postgres"))):
+        assert [row["recommended"] is None for row in found] == [False, True, True, True, True]
 
 
 def test_a_tables_name_stays_a_name():
