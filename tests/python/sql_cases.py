@@ -39,6 +39,10 @@ def forest():
     return trained(n_estimators=4, max_depth=6, min_samples_leaf=10), experiment(300, seed=1)
 
 
+def blend():
+    return trained("auto"), experiment(300, seed=1)
+
+
 def edges():
     return foreign(6, 5, arms=(1, 2, 10)), edge_rows(600)
 
@@ -150,6 +154,7 @@ CASES = [
     budget_with_float_ids,
     policy_tree,
     forest,
+    blend,
     edges,
     deep_chain,
     many_trees,

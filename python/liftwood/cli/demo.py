@@ -1,33 +1,73 @@
 """`liftwood demo`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from liftwood.cli.output import print_table
-from liftwood.cli.train import print_summary, summary_of
+from liftwood.errors import LiftwoodError
+
+if TYPE_CHECKING:
+    from liftwood.model import Model
+    from liftwood.simulation import Campaign
+
+_SALE = 40
+_COSTS = {"discount": 1.5, "free shipping": 1.0}
+
+
+def _print_truth(model: "Model", new: "Campaign") -> None:
+    import numpy as np
+
+    from liftwood.simulation import ARMS
+
+    profits = 1000 * (new.truth * _SALE - [_COSTS.get(arm, 0) for arm in ARMS])
+    profits -= profits[:, :1]
+    chosen = np.array([ARMS.index(arm) for arm in model.transform(new.table)["recommended"].to_pylist()])
+    policies = {f"{arm} for everyone": profits[:, i] for i, arm in enumerate(ARMS) if i}
+    policies["Liftwood's choice for each"] = profits[np.arange(len(chosen)), chosen]
+    policies["the best possible choice"] = profits.max(axis=1)
+    print("A simulation knows the truth, so here it is:\n")
+    rows = [[name, f"{profit.mean():,.0f}"] for name, profit in policies.items()]
+    print_table(["Policy", "Extra profit per 1,000 people"], rows)
 
 
 def demo(
     rows: Annotated[int, typer.Option(min=1000, max=10**7, help="Customers in the experiment.")] = 100_000,
     seed: Annotated[int, typer.Option(min=0, max=10**6, help="Another seed is another experiment.")] = 0,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path(
+        "liftwood-demo"
+    ),
 ) -> None:
-    """Simulate a campaign, learn from it, and score new customers. Needs no data."""
-    import numpy as np
-
+    """Simulate a campaign, learn who should get which offer, and write a report. Needs no data."""
+    import liftwood
+    from liftwood.files import write_table
+    from liftwood.report import write_report
     from liftwood.simulation import ARMS, simulate_campaign
-    from liftwood.training import train
 
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LiftwoodError(f"Cannot make the folder {output}: {error.strerror}.") from error
     print(f"A simulated shop sent {rows:,} customers {', '.join(ARMS[:-1])} or {ARMS[-1]}, at random.")
+    costs = " and ".join(f"{arm} {cost:.2f}" for arm, cost in _COSTS.items())
+    print(f"A sale earns {_SALE}. The offers cost: {costs}.\n", flush=True)
+
     experiment = simulate_campaign(rows, seed).table
-    roles = {"treatment": "offer", "control": ARMS[0], "outcome": "bought", "id": "customer"}
-    model = train(experiment, exclude=[], progress=True, columns=None, **roles)
-    print_summary(summary_of(model))
+    roles: dict[str, Any] = {"treatment": "offer", "control": ARMS[0], "outcome": "bought", "id": "customer"}
+    prices: dict[str, Any] = {"outcome_value": _SALE, "costs": _COSTS}
+    model = liftwood.train(experiment, **roles, exclude=[], progress=True).with_policy(None, **prices)
+    rules = liftwood.policy_tree(
+        experiment, **roles, **prices, exclude=[], max_bins=64, min_samples_leaf=rows // 20, progress=True
+    )
 
     new = simulate_campaign(rows, seed + 1)
-    chosen = model.predict(new.table).argmax(axis=1)
-    print(f"\nOn {rows:,} new customers, whose true chances of buying the simulation knows:\n")
-    policies = {f"{arm} for everyone": new.truth[:, i] for i, arm in enumerate(ARMS)}
-    policies["Liftwood's choice for each"] = new.truth[np.arange(rows), chosen]
-    policies["the best possible choice"] = new.truth.max(axis=1)
-    print_table(["Policy", "Buy"], [[name, f"{chances.mean():.2%}"] for name, chances in policies.items()])
+    evaluation = liftwood.evaluate(model, new.table, progress=True)
+    print(f"Judged on {rows:,} other customers:\n{evaluation.verdict}\n")
+    _print_truth(model, new)
+
+    write_table(output / "experiment.csv", experiment.to_batches(), experiment.schema)
+    model.save(output / "model.lw")
+    write_report(output / "report.html", evaluation, rules=rules)
+    print(f"\nWrote experiment.csv, model.lw and report.html into {output}. Open the report:")
+    print((output / "report.html").resolve().as_uri())

@@ -79,6 +79,15 @@ def test_base_and_contributions_add_up_to_each_prediction(trees, depth, options)
     )
 
 
+@pytest.mark.parametrize("method", ["boost", "auto"])
+def test_they_add_up_for_boosted_models(method):
+    model, rows = trained(method), experiment(100, seed=1)
+    explanation = model.explain(rows)
+    np.testing.assert_allclose(
+        explanation.base + explanation.contributions.sum(axis=1), model.predict(rows), atol=1e-12
+    )
+
+
 def test_they_add_up_where_predictions_are_clamped():
     model, rows = trained(n_estimators=2, max_depth=6, min_samples_leaf=10), experiment(500, seed=1)
     outcomes, explanation = model.predict(rows), model.explain(rows)

@@ -8,7 +8,13 @@ import pytest
 from liftwood.cli import app
 from postgres_server import postgres_server
 from show_cases import edge_rows, foreign
-from sql_cases import CASES, budget_with_text_ids, check_against_the_scorer, hostile_text, tree_that_tells_apart
+from sql_cases import (
+    CASES,
+    budget_with_text_ids,
+    check_against_the_scorer,
+    hostile_text,
+    tree_that_tells_apart,
+)
 from typer.testing import CliRunner
 
 

@@ -6,7 +6,14 @@ import sql_cases
 from spark_support import CAMPAIGN, rows_of
 
 # Each query costs a second, and these have nothing that is particular to Spark.
-LEFT_OUT = (sql_cases.deep_chain, sql_cases.no_split, sql_cases.minimized, sql_cases.policy_tree, sql_cases.budget_with_long_ids)
+LEFT_OUT = (
+    sql_cases.blend,
+    sql_cases.deep_chain,
+    sql_cases.no_split,
+    sql_cases.minimized,
+    sql_cases.policy_tree,
+    sql_cases.budget_with_long_ids,
+)
 
 
 @pytest.mark.parametrize("case", [case for case in sql_cases.CASES if case not in LEFT_OUT])

@@ -1,0 +1,42 @@
+"""An evaluation as one HTML page that needs no other file, no script and no network."""
+
+import os
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from liftwood.errors import LiftwoodError
+from liftwood.files import atomic_output
+
+if TYPE_CHECKING:
+    from liftwood.evaluation import Evaluation
+    from liftwood.model import Model
+
+__all__ = ["render", "write_report"]
+
+
+def render(evaluation: "Evaluation", model: "Model | None" = None, *, rules: "Model | None" = None) -> str:
+    """The page. `model`, by default the one judged, adds its drivers. `rules` is a policy tree to show."""
+    import jinja2
+
+    from liftwood.evaluation import Evaluation
+    from liftwood.report.sections import sections_of
+
+    if not isinstance(evaluation, Evaluation):
+        raise LiftwoodError(f"A report is of the result of evaluate, not of a {type(evaluation).__name__}.")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files(__name__).joinpath("page.html").read_text("utf-8"))
+    return template.render(sections_of(evaluation, model or evaluation.model, rules))
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    evaluation: "Evaluation",
+    model: "Model | None" = None,
+    *,
+    rules: "Model | None" = None,
+) -> None:
+    """Writes the page whole or not at all."""
+    with atomic_output(path) as temporary:
+        temporary.write_bytes(render(evaluation, model, rules=rules).encode())

@@ -1,0 +1,245 @@
+"""What each section of the report says. The template only lays it out, and escapes all of it."""
+
+import base64
+import io
+from dataclasses import dataclass, replace
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from liftwood import _core, plots
+from liftwood.evaluation import Curve, Estimate, Evaluation
+from liftwood.explanation import Explanation
+from liftwood.model import Check, Model
+from liftwood.plots.evaluation import MOST_PANELS, own_spending, policy_name
+from liftwood.plots.style import arm_colour, write_figure
+from liftwood.plots.units import PEOPLE, Units, gain_of_arm, rounded, scaled, with_margin
+from liftwood.policy import Condition, Rule, describe_policy
+from liftwood.policy import rules as rules_of
+
+_MOST_RULES = 32
+_DRIVERS = 8
+_DRIVERS_AN_ARM = 2
+_SPEND_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    rows: list[list[str]]
+    words: int = 1
+    """How many of the leading columns hold words and not figures."""
+
+
+def _picture(figure: Figure) -> str:
+    """As the address of an image, in which no label can act as markup."""
+    file = io.BytesIO()
+    write_figure(figure, file, "svg", **{"svg.fonttype": "none"})
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _percent(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def _reading(gain: Estimate, better: str, worse: str, unclear: str = "too close to call") -> str:
+    return better if gain.low > 0 else worse if gain.high < 0 else unclear
+
+
+def _verdict(evaluation: Evaluation) -> dict[str, Any]:
+    verdict, best = evaluation.verdict, evaluation.best_arm
+    simple = f"Stay with “{best}”" if best == evaluation.arms[0].arm else f"Send “{best}” to everyone"
+    if verdict.rival == "random":
+        simple = "Choosing at random is as good, as far as this test can tell"
+    headlines = {"better": "Targeting pays", "no policy": "The offers, compared"}
+    if verdict.kind == "worse" and verdict.rival == "random":
+        simple = "Choosing at random does better"
+    shares = evaluation.policy.shares if evaluation.policies else []
+    return {
+        "kind": verdict.kind.replace(" ", "-"),
+        "headline": headlines.get(verdict.kind, simple),
+        "text": verdict.text,
+        "plot": _picture(plots.plot_policies(evaluation)),
+        "shares": [
+            {"arm": arm.arm, "share": share, "text": _percent(share), "colour": arm_colour(i)}
+            for i, (arm, share) in enumerate(zip(evaluation.arms, shares, strict=False))
+            if share > 0
+        ],
+    }
+
+
+def _offers(evaluation: Evaluation, units: Units) -> Grid:
+    is_priced = evaluation.outcome_value is not None
+    average = f"“{evaluation.outcome}” rate" if evaluation.is_binary else f"Average “{evaluation.outcome}”"
+    header = ["Offer", "People tested", average, f"Effect, in {units.effect}"]
+    header += [*(["Cost per person", units.value_gain] * is_priced), "Reading"]
+    rows = []
+    for i, arm in enumerate(evaluation.arms):
+        outcome, gain = scaled(arm.outcome, units.effect_scale), scaled(gain_of_arm(evaluation, i), PEOPLE)
+        level = rounded(outcome.value, outcome.high - outcome.low) + "%" * evaluation.is_binary
+        effect = with_margin(scaled(arm.effect, units.effect_scale)) if i else ""
+        money = [f"{arm.cost:,.2f}" if arm.cost >= 0.1 else f"{arm.cost:.2g}", with_margin(gain) if i else ""]
+        reading = _reading(gain, *(("pays", "loses money") if is_priced else ("helps", "harms")))
+        rows.append(
+            [
+                str(arm.arm),
+                f"{arm.rows:,}",
+                level,
+                effect,
+                *(money * is_priced),
+                reading if i else "the baseline",
+            ]
+        )
+    return Grid(header, rows)
+
+
+def _comparisons(evaluation: Evaluation, units: Units) -> Grid | None:
+    if not evaluation.policies:
+        return None
+    policy = evaluation.policy
+    random = "As much spent at random" if evaluation.is_limited else "The same offers, handed out at random"
+    rivals = [
+        *(
+            (f"{arm.arm} for everyone", gain)
+            for arm, gain in zip(evaluation.arms, policy.gain_over_arms, strict=True)
+        ),
+        (random, policy.gain_over_random),
+        *((policy_name(evaluation, i), gain) for i, gain in enumerate(policy.gain_over_policies) if i),
+    ]
+    rows = [
+        [
+            name,
+            with_margin(scaled(gain, PEOPLE)),
+            _reading(gain, "ahead", "behind", "too close to call" if gain.se else "the same"),
+        ]
+        for name, gain in rivals
+    ]
+    return Grid([f"{policy_name(evaluation, 0)}, compared with", units.value_gain, "Reading"], rows)
+
+
+def _checks(evaluation: Evaluation, model: Model | None) -> list[Check]:
+    """Of training's notes, only those that the evaluation has not made afresh on its own rows."""
+    kinds, messages = (
+        {check.kind for check in evaluation.checks},
+        {check.message for check in evaluation.checks},
+    )
+    checks = list(evaluation.checks)
+    for check in model.checks if model else []:
+        if check.message not in messages and (check.is_warning or check.kind not in kinds):
+            checks.append(replace(check, message=f"In training: {check.message}"))
+    if dropped := sum(arm.dropped for arm in evaluation.arms):
+        checks.append(
+            Check("dropped", f"{dropped:,} incomplete rows were left out of this evaluation.", False)
+        )
+    return checks
+
+
+def _curves(evaluation: Evaluation) -> dict[str, Any] | None:
+    if not evaluation.curves:
+        return None
+
+    def reading(curve: Curve) -> str:
+        by = "" if curve.name == "model" and evaluation.signatures else f", by “{curve.name}”"
+        unclear = (
+            "no evidence that the ranking beats chance"
+            if len(curve.points) > 1
+            else "everyone is ranked alike"
+        )
+        return f"{curve.arm}{by}: " + _reading(
+            curve.qini_area, "the ranking beats chance", "the ranking is worse than chance", unclear
+        )
+
+    ranked = [curve for curve in evaluation.curves if len(curve.points) > 1]
+    shown = ranked[:MOST_PANELS]
+    return {
+        "readings": [reading(curve) for curve in evaluation.curves],
+        "gain": _picture(plots.plot_gain(evaluation, shown)) if shown else None,
+        "calibration": _picture(plots.plot_calibration(evaluation, shown)) if shown else None,
+        "left_out": len(ranked) - len(shown),
+    }
+
+
+def _budget(evaluation: Evaluation, units: Units) -> dict[str, Any] | None:
+    points = evaluation.by_spend
+    if not points:
+        return None
+    goals = [points[-1].spend * step / _SPEND_ROWS for step in range(1, _SPEND_ROWS + 1)]
+    nearest = dict.fromkeys(min(points, key=lambda point: abs(point.spend - goal)) for goal in goals)
+    plan = own_spending(evaluation)
+    header = [
+        "People who get an offer",
+        *[f"Spent per {PEOPLE:,} people"] * evaluation.has_costs,
+        units.value_gain,
+    ]
+    rows = [
+        [
+            _percent(point.share) + " (this plan)" * (point is plan),
+            *[rounded(point.spend * PEOPLE, points[-1].spend * PEOPLE / 10)] * evaluation.has_costs,
+            with_margin(scaled(point.gain, PEOPLE)),
+        ]
+        for point in sorted(
+            [plan, *(p for p in nearest if abs(p.spend - plan.spend) > goals[0] / 4)], key=lambda p: p.spend
+        )
+    ]
+    return {"plot": _picture(plots.plot_spend(evaluation)), "grid": Grid(header, rows)}
+
+
+def _has_few_rules(model: Model) -> bool:
+    if model.core.trees != 1 or not model.manifest["rows"]:
+        return False
+    takes_costs_by_row = any(isinstance(arm["cost"], str) for arm in describe_policy(model)["arms"])
+    return len(_core.tree_nodes(model.core, 0)) < 2 * _MOST_RULES and not takes_costs_by_row
+
+
+def _rules(tree: Model, units: Units) -> Grid:
+    def effect(rule: Rule) -> str:
+        if rule.effect is None or rule.effect_se is None:
+            return "not measured"
+        margin = 1.96 * rule.effect_se
+        measured = Estimate(rule.effect, rule.effect_se, rule.effect - margin, rule.effect + margin)
+        figure = with_margin(scaled(measured, units.effect_scale))
+        return figure if rule.compared == rule.arm else f"({rule.compared}: {figure})"
+
+    def in_symbols(condition: Condition) -> str:
+        is_range = condition.among is None and not condition.not_among and "<=" not in condition.feature
+        return str(condition).replace("<=", "≤") if is_range else str(condition)
+
+    def who(rule: Rule) -> str:
+        return "\nand ".join(map(in_symbols, rule.conditions)) or "Everyone"
+
+    rows = [[who(rule), str(rule.arm), _percent(rule.share), effect(rule)] for rule in rules_of(tree)]
+    return Grid(["Who", "Gets", "Share of people", f"Effect, in {units.effect}"], rows, words=2)
+
+
+def _drivers(explanation: Explanation, units: Units) -> dict[str, Any]:
+    if not any(explanation.importance.values()):
+        return {"plot": None}
+    rows = []
+    for i, (arm, sizes) in enumerate(explanation.importance_by_arm.items()):
+        for feature in sorted(sizes, key=lambda name: -sizes[name])[:_DRIVERS_AN_ARM]:
+            groups = sorted(explanation.profile(feature), key=lambda group: group.contributions[i])
+            if sizes[feature] > max(sizes.values()) / 4 and len(groups) > 1:
+                spread = (groups[-1].contributions[i] - groups[0].contributions[i]) * units.effect_scale
+                rows.append([str(arm), feature, groups[-1].label, groups[0].label, rounded(spread, spread)])
+    header = ["Offer", "Driver", "Effect is highest at", "Lowest at", f"Gap, in {units.effect}"]
+    figure = plots.plot_importance(explanation, top=_DRIVERS, scale=units.effect_scale, unit=units.effect)
+    return {"plot": _picture(figure), "grid": Grid(header, rows, words=4)}
+
+
+def sections_of(evaluation: Evaluation, model: Model | None, tree: Model | None) -> dict[str, Any]:
+    units = Units.of(evaluation)
+    if tree is None and model is not None and _has_few_rules(model):
+        tree = model
+    return {
+        "evaluation": evaluation,
+        "verdict": _verdict(evaluation),
+        "offers": _offers(evaluation, units),
+        "comparisons": _comparisons(evaluation, units),
+        "checks": _checks(evaluation, model),
+        "curves": _curves(evaluation),
+        "budget": _budget(evaluation, units),
+        "rules": _rules(tree, units) if tree else None,
+        "drivers": _drivers(model.explain(), units) if model else None,
+        "model": model,
+        "tree": tree,
+    }
