@@ -13,13 +13,13 @@ struct Pin {
 
 // clang-format off
 constexpr auto kPins = std::to_array<Pin>({
-    {"366b0a632d35d5ed", "y", R"("method": "tree")"},
-    {"eafb937bde497257", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
-    {"2b21e62df548878a", "bought", R"("method": "tree", "criterion": "kl")"},
-    {"bfe6ae0b9742de1d", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
-    {"388b0381fed14bc6", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
-    {"f9c96aa9eda37310", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
-    {"fec7b2315014a264", "bought", R"("method": "auto")"},
+    {"ca5536d44663b69b", "y", R"("method": "tree")"},
+    {"e5264820da4411a7", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
+    {"5cccc55b64667e44", "bought", R"("method": "tree", "criterion": "kl")"},
+    {"fad4df61d12bc6ef", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
+    {"3edb13e3ae499e84", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
+    {"7edb940c0635a6fe", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
+    {"74a01f59b171f68b", "bought", R"("method": "auto")"},
 });
 // clang-format on
 

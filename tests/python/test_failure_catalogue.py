@@ -156,3 +156,21 @@ def test_10_totals_from_an_accumulator_under_task_retry():
     assert ddp_split(wrong, boundaries) != ddp_split(TABLE, boundaries)
     assert ddp_split(Retrying(TABLE, halves), boundaries) == ddp_split(TABLE, boundaries)
     assert fit(Retrying(TABLE, halves)).signature == fit(TABLE).signature
+
+
+@pytest.mark.filterwarnings("ignore::liftwood.LiftwoodWarning")
+def test_11_preprocessing_fitted_before_the_folds_are_cut():
+    frame = TABLE.to_pandas().assign(customer=range(400))
+    edited = frame.copy()
+    edited.loc[0, "region"] = "moon"
+
+    def models_that_never_saw_the_row(preprocess):
+        call = {**ROLES, **TREE, "exclude": [], "id": "customer", "folds": 3}
+        before, after = (lw.cross_evaluate(each, **call, **preprocess(each)) for each in (frame, edited))
+        return len(set(before.signatures) & set(after.signatures))
+
+    assert (
+        models_that_never_saw_the_row(lambda whole: {"manifest": fit(whole, TREE, id="customer").manifest})
+        == 0
+    )
+    assert models_that_never_saw_the_row(lambda whole: {}) == 1
