@@ -1,3 +1,5 @@
+#include <nanobind/stl/tuple.h>
+
 #include "api/open_model.hpp"
 #include "api/policy_request.hpp"
 #include "common.hpp"
@@ -21,11 +23,11 @@ NewCategories decide(const OpenModel& model, nb::handle batch, const Array<uint8
 }
 
 /// The model, and of the table: the rows by arm, the spend and the new categories.
-nb::tuple fit(const OpenModel& model, nb::handle table, size_t threads, nb::handle progress) {
+auto fit(const OpenModel& model, nb::handle table, size_t threads, nb::handle progress) {
   FittedPolicy fitted;
   with_engine(table, threads, progress, [&](Engine& engine) { fitted = fit_policy(engine, model.model()); });
-  return nb::make_tuple(std::make_unique<OpenModel>(std::move(fitted.model)), fitted.rows, fitted.spend,
-                        fitted.new_categories);
+  return std::tuple(std::make_unique<OpenModel>(std::move(fitted.model)), fitted.rows, fitted.spend,
+                    fitted.new_categories);
 }
 
 std::unique_ptr<OpenModel> learn_rules(nb::handle table, std::string_view options, size_t threads,
@@ -41,10 +43,11 @@ std::unique_ptr<OpenModel> learn_rules(nb::handle table, std::string_view option
 }
 
 /// For each leaf: its arm and outcomes, and the held-out rows, effects and standard errors.
-std::vector<nb::tuple> leaves(const OpenModel& model) {
-  std::vector<nb::tuple> rows;
+auto leaves(const OpenModel& model) {
+  using Numbers = std::vector<double>;
+  std::vector<std::tuple<size_t, Numbers, uint64_t, Numbers, Numbers>> rows;
   for (const auto& [arm, outcomes, evidence] : leaf_decisions(model.model()))
-    rows.push_back(nb::make_tuple(arm, outcomes, evidence.rows, evidence.effects, evidence.standard_errors));
+    rows.emplace_back(arm, outcomes, evidence.rows, evidence.effects, evidence.standard_errors);
   return rows;
 }
 
@@ -66,10 +69,10 @@ void count_drift(DriftCounter& self, nb::handle batch, const std::vector<std::st
   self.add(held.batch(), runtime);
 }
 
-std::vector<nb::tuple> drifted(const DriftCounter& self) {
-  std::vector<nb::tuple> rows;
+auto drifted(const DriftCounter& self) {
+  std::vector<std::tuple<size_t, double, nb::str, double, double>> rows;
   for (const auto& [feature, index, group, then, now] : self.drifted())
-    rows.push_back(nb::make_tuple(feature, index, text_of(group), then, now));
+    rows.emplace_back(feature, index, text_of(group), then, now);
   return rows;
 }
 
