@@ -1,6 +1,7 @@
 #include "api/open_model.hpp"
 #include "common.hpp"
 #include "model/foreign.hpp"
+#include "score/standard_errors.hpp"
 
 namespace liftwood::python {
 namespace {
@@ -72,7 +73,16 @@ void bind_model(nb::module_& module) {
                            return scorer.predict(rows, runtime, outcomes.data());
                          });
           },
-          "batch"_a, "outcomes"_a.noconvert(), "threads"_a);
+          "batch"_a, "outcomes"_a.noconvert(), "threads"_a)
+      .def(
+          "effects",
+          [](const OpenModel& self, nb::handle batch, const Array<double>& effects, size_t threads) {
+            return score(self, batch, effects.size() / (2 * (arms_of(self) - 1)), threads,
+                         [&](const Scorer& scorer, const Batch& rows, Runtime& runtime) {
+                           return effects_with_errors(scorer, rows, runtime, effects.data());
+                         });
+          },
+          "batch"_a, "effects"_a.noconvert(), "threads"_a);
 }
 
 }  // namespace liftwood::python

@@ -138,12 +138,26 @@ class Model:
         if backend is not None:
             raise LiftwoodError(f"backend={backend!r} applies only to a Spark DataFrame.")
         scorer = BatchScorer(self, prefix=prefix, threads=thread_count(n_jobs))
-        scorer.refuse_clash(source.names)
+        source.refuse_clash(scorer.schema.names)
         if source.needs_types:
             source.expect_types(scorer.column_types)
         added = pa.Table.from_batches(map(scorer.score, source.batches(scorer.columns)), scorer.schema)
         self.warn_of_new_categories(scorer.new_categories)
         return source.with_columns(added)
+
+    def effect_intervals(
+        self,
+        table: Any,
+        *,
+        level: float = 0.95,
+        prefix: str = "",
+        columns: Sequence[str] | None = None,
+        n_jobs: int | None = None,
+    ) -> Any:
+        """The same kind of table with a forest's `effect_<arm>`, each with `_se`, `_low` and `_high`."""
+        from liftwood.intervals import effect_intervals
+
+        return effect_intervals(self, self.open(table, columns), level, prefix, thread_count(n_jobs))
 
     def with_policy(self, table: Any, **options: Any) -> "Model":
         """This model, recommending by profit and within a budget. See docs/decisions.md."""

@@ -2,78 +2,24 @@
 
 #include <numeric>
 
+#include "learn/blend_weights.hpp"
+
 namespace liftwood {
 namespace {
 
 /// Standard errors by which some part must predict held-out residuals, or all effects are the average ones.
 constexpr double kRealSignal = 2.5;
-/// A part stays only if it removes this many times the noise's variance from the held-out error.
-constexpr double kWorthAPart = 2;
+/// Where baselines differ manyfold, an effect of one size for all is unlikely, and needs this much more
+/// evidence.
+constexpr double kCostOfIgnoringScale = 8;
 constexpr double kDistilledRows = 60'000;
-
-/// Least squares with weights of at least 0, from the products of the parts' columns and the residual's.
-class Blender {
- public:
-  Blender(std::vector<double> products, size_t parts) : products_(std::move(products)), parts_(parts) {}
-
-  [[nodiscard]] std::vector<double> weights(double rows) const {
-    std::vector<bool> allowed(parts_, true);
-    const double noise = at(parts_, parts_) / rows;
-    while (true) {
-      std::vector<double> best = solve(allowed);
-      std::optional<size_t> weakest;
-      double least = kWorthAPart * noise;
-      for (size_t part = 0; part < parts_; ++part) {
-        if (!allowed[part]) continue;
-        allowed[part] = false;
-        if (const double lost = gain(best) - gain(solve(allowed)); lost < least) {
-          least = lost;
-          weakest = part;
-        }
-        allowed[part] = true;
-      }
-      if (!weakest) return best;
-      allowed[*weakest] = false;
-    }
-  }
-
- private:
-  [[nodiscard]] double at(size_t a, size_t b) const { return products_[(a * (parts_ + 1)) + b]; }
-
-  [[nodiscard]] double fitted(size_t part, std::span<const double> weights) const {
-    double sum = 0;
-    for (size_t other = 0; other < parts_; ++other) sum += at(part, other) * weights[other];
-    return sum;
-  }
-
-  [[nodiscard]] double gain(std::span<const double> weights) const {
-    double sum = 0;
-    for (size_t part = 0; part < parts_; ++part)
-      sum += weights[part] * ((2 * at(part, parts_)) - fitted(part, weights));
-    return sum;
-  }
-
-  [[nodiscard]] std::vector<double> solve(const std::vector<bool>& allowed) const {
-    std::vector<double> weights(parts_);
-    for (int sweep = 0; sweep < 500; ++sweep) {
-      for (size_t part = 0; part < parts_; ++part) {
-        if (!allowed[part] || at(part, part) <= 1e-12 * at(parts_, parts_)) continue;
-        weights[part] =
-            std::max(0.0, weights[part] + ((at(part, parts_) - fitted(part, weights)) / at(part, part)));
-      }
-    }
-    return weights;
-  }
-
-  std::vector<double> products_;
-  size_t parts_;
-};
 
 EffectFitter::Result pooled(std::span<const EffectFitter::Result> folds) {
   EffectFitter::Result all{.products = folds[0].products,
                            .evidence = folds[0].evidence,
                            .sums = folds[0].sums,
-                           .rows = folds[0].rows};
+                           .rows = folds[0].rows,
+                           .scale_spread = folds[0].scale_spread};
   for (const EffectFitter::Result& fold : folds.subspan(1)) {
     add_each(all.products, fold.products);
     add_each(all.evidence, fold.evidence);
@@ -167,7 +113,10 @@ TreeSum boosted_outcomes(Engine& engine, const PreparedRows& prepared, const Set
   std::vector<double> weights(all.evidence.size(), blends ? 0 : 1);
   if (blends &&
       std::ranges::any_of(all.evidence, [](const Evidence& part) { return part.exceeds(kRealSignal); })) {
-    weights = Blender(all.products, weights.size()).weights(all.rows);
+    std::vector<double> costs;
+    for (const Part& part : folds[0].parts)
+      costs.push_back(part.scaled ? 0 : kCostOfIgnoringScale * std::min(1.0, all.scale_spread));
+    weights = blend_weights(all.products, costs, all.rows);
   }
   TreeSum outcomes;
   for (const ArmTotal& arm : prepared.arms) outcomes.base.push_back(prepared.target.mean(arm));

@@ -8,7 +8,7 @@ namespace {
 /// Takes each proven term whole: best for steps and lines.
 constexpr BoostStyle kSharp{.rounds = 40, .max_depth = 3, .tree_rate = 1, .curve_rate = 1};
 /// Many small steps: best for surfaces that no few terms describe.
-constexpr BoostStyle kSoft{.rounds = 120,
+constexpr BoostStyle kSoft{.rounds = 150,
                            .max_depth = 3,
                            .tree_rate = 0.25,
                            .curve_rate = 0.5,
@@ -120,6 +120,10 @@ void judge(EffectFitter::Result& result, const BinnedRows& binned, const Observa
     if (a + 1 < width) result.evidence.push_back(Evidence::of(binned.block, held_out, terms));
   }
   result.rows = static_cast<double>(held_out.size());
+  result.scale_spread =
+      order_free_sum(rows.scales.size(),
+                     [&](size_t row) { return (rows.scales[row] - 1) * (rows.scales[row] - 1); }) /
+      static_cast<double>(rows.scales.size());
 }
 
 }  // namespace

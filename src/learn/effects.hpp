@@ -27,8 +27,9 @@ struct EffectFitter {
     std::vector<Evidence> evidence;  // that each part predicts the residual
     std::vector<double> sums;        // by arm: of each column, and then of the weights
     double rows = 0;
+    double scale_spread = 0;  // the variance of effect_scale()
 
-    void fields(auto& io) { io(parts, products, evidence, sums, rows); }
+    void fields(auto& io) { io(parts, products, evidence, sums, rows, scale_spread); }
   };
 
   OutcomeScale scale;

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from liftwood import _core
+from liftwood.errors import LiftwoodError
 
 ColumnTypes = Mapping[str, Sequence[str]]
 """The `columns` to be read, and which of them are `numbers`, `labels`, `ids` or `texts`."""
@@ -35,6 +36,16 @@ class Table(ABC):
     @abstractmethod
     def with_columns(self, added: Any) -> Any:
         """The user's table, of the same kind, with the columns of a PyArrow table after its own."""
+
+    def refuse_clash(self, added: Iterable[str]) -> None:
+        """Spark's names ignore case."""
+        fold = str.lower if self.capacity else str
+        taken = set(map(fold, self.names))
+        for name in added:
+            if fold(name) in taken:
+                raise LiftwoodError(
+                    f'The table already has a column "{name}". Give the new ones a prefix (prefix=, --prefix).'
+                )
 
     def positions(self, columns: Iterable[str]) -> list[int]:
         return _core.find_columns(self.names, list(columns))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "learn/boost/shape_average.hpp"
 #include "learn/boost/tree_builder.hpp"
 
 namespace liftwood {
@@ -100,7 +101,7 @@ class Booster {
     centre_arms();
     finder_.set_noise(residuals_.noise());
     if (style_.curve_rate > 0 && !curves_)
-      curves_.emplace(rows_.features, rows_.layout, root_, residuals_.units());
+      curves_ = std::make_unique<Curves>(rows_.features, rows_.layout, root_, residuals_.units());
     if (curves_) curves_->measure(root_);
     searched_ = false;
   }
@@ -112,27 +113,36 @@ class Booster {
       if (style_.max_depth > 0)
         best = finder_.best_split(root_, Patterns(arms_).all(), builder_.offered(kRoot));
       const auto curve = curves_ ? finder_.best_curve(*curves_) : std::nullopt;
-      if (curve && (!best || curve->margin >= best->margin)) best = finder_.curve_or_step(*curve, root_);
+      if (curve && (!best || curve->margin >= best->margin)) best = curve;
     }
     if (best && !best->split) {
-      add_curve(*best);
+      // A curve can outscore the step that it imitates. If the shape is a step, a tree may do more with it.
+      AverageShape shape = shape_of(*best);
+      const auto step = shape.step_share > 0.9 ? finder_.best_split_of(root_, *best) : std::nullopt;
+      if (!step || !add_tree(*step, false)) add_curve(*best, std::move(shape.table));
       return true;
     }
     const bool explores_now = style_.explores && (!best || round_ % 2 == 1);
-    return (explores_now && add_tree(random_split())) || (best && add_tree(*best));
+    if (explores_now && add_tree(random_split(), true)) return true;
+    if (!best) return false;
+    // A lone step is better averaged with the other shapes that it might be.
+    if (!add_tree(*best, !curves_ || !curves_->has(best->feature))) add_curve(*best, shape_of(*best).table);
+    return true;
   }
 
-  bool add_tree(const Term& first) {
-    std::optional<Tree> tree = builder_.build(first, root_);
+  bool add_tree(const Term& first, bool keeps_stump) {
+    std::optional<Tree> tree = builder_.build(first, root_, keeps_stump);
     if (tree) fit_.trees.push_back(std::move(*tree));
     return tree.has_value();
   }
 
-  void add_curve(const Term& term) {
-    if (!curves_) return;
+  [[nodiscard]] AverageShape shape_of(const Term& term) const {
+    return average_shape(*curves_, finder_, root_, term.feature, term.pattern);
+  }
+
+  void add_curve(const Term& term, TreeSum::Table shape) {
     finder_.note(term);
-    TreeSum::Table& table =
-        fit_.tables.emplace_back(curves_->table(term.feature, term.family, term.pattern, root_));
+    TreeSum::Table& table = fit_.tables.emplace_back(std::move(shape));
     double longest = 0;
     for (const double value : table.values) longest = std::max(longest, std::abs(value));
     // Only the few rows at a curve's ends take its longest step.
@@ -177,7 +187,7 @@ class Booster {
   TermFinder finder_;
   TreeBuilder builder_;
   Histogram root_;
-  std::optional<Curves> curves_;
+  std::unique_ptr<Curves> curves_;
   TreeSum fit_;  // the constants, and the terms since the held-out loss last fell
   size_t round_ = 0;
   size_t explored_ = 0;

@@ -10,7 +10,14 @@ namespace {
 /// Neighbouring thresholds give nearly the same split, so many of them count as this few tries.
 constexpr double kIndependentThresholds = 30;
 
+constexpr double kLeastStrictnessWhenNew = 0.85;
+
 double log_count(size_t count) { return portable_log(static_cast<double>(count)); }
+
+BinMean real(int64_t word, const Units& units) {
+  const CoarseTotal total = unpack({.words = &word, .units = units}, 0);
+  return {static_cast<double>(total.rows) * units.count, static_cast<double>(total.sum) * units.value};
+}
 
 void keep_better(std::optional<Term>& best, const Term& term) {
   if (term.margin > (best ? best->margin : 0)) best = term;
@@ -41,14 +48,18 @@ double TermFinder::hurdle(uint32_t feature, double freedom, bool is_split, bool 
 }
 
 double TermFinder::eased_hurdle(uint32_t feature, size_t pattern, double freedom, bool is_split) const {
-  const double full = hurdle(feature, freedom, is_split, is_proven_[(feature * (arms_ + 1)) + pattern] == 0);
+  const bool is_new = is_proven_[(feature * (arms_ + 1)) + pattern] == 0;
+  const double full = hurdle(feature, freedom, is_split, is_new);
+  const double strictness = is_new && rules_.strictness > 0
+                                ? std::max(rules_.strictness, kLeastStrictnessWhenNew)
+                                : rules_.strictness;
   // Easing leaves alone what any useless term gains on average.
   const double certain =
       rules_.strictness == 0
           ? 0
           : freedom - 1 +
                 (is_split && rows_.features[feature].is_category() ? 1.6 * surprise_of_split_[feature] : 0);
-  return certain + (rules_.strictness * (full - certain));
+  return certain + (strictness * (full - certain));
 }
 
 std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span<const size_t> patterns,
@@ -61,9 +72,8 @@ std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span
       penalties[feature] = noise_ * eased_hurdle(feature, pattern, all.freedom(pattern), true);
     }
     if (pattern != all.free()) two_arms_.set_one_against_rest(rows_.layout, histogram, pattern);
-    const SplitRule rule{
-        .criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
-        .min_rows = std::max(rules_.min_rows, rules_.rows_for_a_mean * static_cast<double>(arms_))};
+    const SplitRule rule{.criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
+                         .min_rows = min_rows()};
     Choice choice;
     SplitFinder(rows_.features, rows_.layout, rule, units_)
         .search(pattern == all.free() ? histogram : two_arms_, offered, choice, penalties);
@@ -77,6 +87,12 @@ std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span
     }
   }
   return best;
+}
+
+std::optional<Term> TermFinder::best_split_of(const Histogram& histogram, const Term& term) {
+  std::vector<uint8_t> offered(rows_.features.size());
+  offered[term.feature] = 1;
+  return best_split(histogram, {&term.pattern, 1}, offered);
 }
 
 std::optional<Term> TermFinder::best_curve(const Curves& curves) const {
@@ -93,8 +109,7 @@ std::optional<Term> TermFinder::best_curve(const Curves& curves) const {
                            .pattern = pattern,
                            .margin = gain - eased_hurdle(feature, pattern, freedom, false),
                            .freedom = freedom,
-                           .gain = gain,
-                           .family = family});
+                           .gain = gain});
       }
     }
   }
@@ -106,27 +121,44 @@ BinMean TermFinder::total(const Histogram& histogram, uint32_t feature, size_t a
   const int64_t* words = tally.words + (arm * tally.bins * kLanes) + rows_.layout.lane_of_feature[feature];
   int64_t word = 0;
   for (size_t bin = 0; bin < tally.bins; ++bin) word += counts_bin(bin) ? words[bin * kLanes] : 0;
-  const CoarseTotal sum = unpack({.words = &word, .units = units_}, 0);
-  return {static_cast<double>(sum.rows) * units_.count, static_cast<double>(sum.sum) * units_.value};
+  return real(word, units_);
 }
 
 BinMean TermFinder::total(const Histogram& histogram, size_t arm) const {
   return total(histogram, 0, arm, [](size_t /*bin*/) { return true; });
 }
 
-TermFinder::Difference TermFinder::difference(const Histogram& histogram, const Split& split, size_t pattern,
-                                              bool counts_missing) const {
+std::vector<BinMean> TermFinder::cells(const Histogram& histogram, uint32_t feature) const {
+  const GroupTally tally = histogram.tally(rows_.layout.group_of_feature[feature], units_);
+  std::vector<BinMean> all;
+  for (size_t bin = 0; bin < rows_.features[feature].bins(); ++bin) {
+    for (size_t arm = 0; arm < arms_; ++arm) {
+      all.push_back(
+          real(tally.words[(((arm * tally.bins) + bin) * kLanes) + rows_.layout.lane_of_feature[feature]],
+               units_));
+    }
+  }
+  return all;
+}
+
+TermFinder::Difference TermFinder::difference(const Histogram& histogram, const Split& split,
+                                              size_t pattern) const {
+  std::vector<std::array<BinMean, 2>> sides;
+  for (size_t arm = 0; arm < arms_; ++arm) {
+    sides.push_back({total(histogram, split.feature, arm, [&](size_t bin) { return split.left.has(bin); }),
+                     total(histogram, split.feature, arm, [&](size_t bin) { return !split.left.has(bin); })});
+  }
+  return difference(sides, pattern);
+}
+
+TermFinder::Difference TermFinder::difference(std::span<const std::array<BinMean, 2>> sides,
+                                              size_t pattern) const {
   std::vector<Estimate> estimates(arms_);
   std::array<double, 2> weights{};
   for (size_t arm = 0; arm < arms_; ++arm) {
-    const auto side = [&](bool left) {
-      return total(histogram, split.feature, arm,
-                   [&](size_t bin) { return split.left.has(bin) == left && (counts_missing || bin > 0); });
-    };
-    const BinMean left = side(true);
-    const BinMean right = side(false);
+    const auto& [left, right] = sides[arm];
     weights = {weights[0] + left.weight, weights[1] + right.weight};
-    if (left.weight <= 0 || right.weight <= 0) continue;
+    if (std::min(left.weight, right.weight) < 1e-6) continue;
     estimates[arm] = {(left.sum / left.weight) - (right.sum / right.weight),
                       left.weight * right.weight / (left.weight + right.weight)};
   }
@@ -134,15 +166,6 @@ TermFinder::Difference TermFinder::difference(const Histogram& histogram, const 
                     .left_share = weights[0] > 0 ? weights[0] / (weights[0] + weights[1]) : 0};
   result.gain = Patterns(arms_).fit(pattern, estimates, result.by_arm) / noise_;
   return result;
-}
-
-Term TermFinder::curve_or_step(const Term& curve, const Histogram& root) {
-  std::vector<uint8_t> offered(rows_.features.size());
-  offered[curve.feature] = 1;
-  const std::optional<Term> step = best_split(root, {&curve.pattern, 1}, offered);
-  if (!step || !step->split) return curve;
-  const double hurdle = step->gain - step->margin;
-  return difference(root, *step->split, curve.pattern, false).gain - hurdle > curve.margin ? *step : curve;
 }
 
 void TermFinder::note(const Term& term) {

@@ -19,8 +19,7 @@ struct Term {
   double margin = 0;  // its gain less its hurdle, in units of the noise
   double freedom = 1;
   double gain = 0;
-  std::optional<Split> split;
-  Curves::Family family{};  // if it is no split
+  std::optional<Split> split;  // none for a curve
 };
 
 class TermFinder {
@@ -43,18 +42,24 @@ class TermFinder {
   [[nodiscard]] size_t arms() const { return arms_; }
   void set_noise(double noise) { noise_ = noise; }
 
+  [[nodiscard]] double noise() const { return noise_; }
+  [[nodiscard]] double min_rows() const {
+    return std::max(rules_.min_rows, rules_.rows_for_a_mean * static_cast<double>(arms_));
+  }
+
+  /// One feature's totals by bin, and then by arm.
+  [[nodiscard]] std::vector<BinMean> cells(const Histogram& histogram, uint32_t feature) const;
   [[nodiscard]] BinMean total(const Histogram& histogram, size_t arm) const;
-  [[nodiscard]] Difference difference(const Histogram& histogram, const Split& split, size_t pattern,
-                                      bool counts_missing) const;
+  /// `sides` are by arm.
+  [[nodiscard]] Difference difference(std::span<const std::array<BinMean, 2>> sides, size_t pattern) const;
+  [[nodiscard]] Difference difference(const Histogram& histogram, const Split& split, size_t pattern) const;
 
   /// Each is nothing if no term clears its hurdle.
   std::optional<Term> best_split(const Histogram& histogram, std::span<const size_t> patterns,
                                  std::span<const uint8_t> offered);
+  /// With the feature and pattern of another term.
+  std::optional<Term> best_split_of(const Histogram& histogram, const Term& term);
   [[nodiscard]] std::optional<Term> best_curve(const Curves& curves) const;
-
-  /// A curve leaves missing values at the mean, which a split cannot, so it can outscore the very step that
-  /// it imitates. This compares the two on the other rows.
-  Term curve_or_step(const Term& curve, const Histogram& root);
 
   /// Remembers the term's feature if its gain would clear the hurdle of a new one at full strictness.
   void note(const Term& term);

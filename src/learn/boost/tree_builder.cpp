@@ -55,7 +55,7 @@ std::vector<size_t> TreeBuilder::patterns_below(const Term& term) const {
 std::array<TreeBuilder::Offsets, 2> TreeBuilder::offsets_below(const Term& term, const Split& split,
                                                                const Histogram& histogram,
                                                                const Offsets& above) const {
-  const TermFinder::Difference difference = finder_.difference(histogram, split, term.pattern, true);
+  const TermFinder::Difference difference = finder_.difference(histogram, split, term.pattern);
   const double rate = style_.tree_rate * style_.trust(patterns_.freedom(term.pattern), difference.gain);
   std::array<Offsets, 2> below{above, above};
   for (size_t arm = 0; arm < above.size(); ++arm) {
@@ -123,13 +123,13 @@ void TreeBuilder::shift(const NodeRows& node, const Offsets& offsets) {
   }
 }
 
-std::optional<Tree> TreeBuilder::build(const Term& first, const Histogram& root) {
+std::optional<Tree> TreeBuilder::build(const Term& first, const Histogram& root, bool keeps_stump) {
   forks_.clear();
   leaves_.clear();
   any_cleared_ = false;
   histograms_[0] = root;
   grow(kRoot, first, root_rows(), 0, Offsets(finder_.arms()));
-  if (!any_cleared_) return std::nullopt;
+  if (!any_cleared_ || (forks_.size() == 1 && !keeps_stump)) return std::nullopt;
 
   Sapling sapling;
   sapling.graft(forks_);

@@ -19,8 +19,9 @@ class TreeBuilder {
   void tally_root(Histogram& root);
   [[nodiscard]] std::vector<uint8_t> offered(Path path) const;
 
-  /// Grows a tree from the given first split and moves the fits by it, unless no split clears its hurdle.
-  std::optional<Tree> build(const Term& first, const Histogram& root);
+  /// Grows a tree from the given first split and moves the fits by it, unless no split clears its hurdle
+  /// or the tree is a stump that is not wanted.
+  std::optional<Tree> build(const Term& first, const Histogram& root, bool keeps_stump);
 
  private:
   using Offsets = std::vector<double>;  // by arm

@@ -1,0 +1,88 @@
+"""The error of each tool's effects on simulated experiments: root mean square, on 10,000 new rows.
+
+    python benchmarks/accuracy.py [--cache FILE] [--peers-only]
+
+The worlds are those of simulator.py, and of ../shared/worlds.py where that exists. Peers are slow, so
+--cache keeps their errors between runs. They are not run on the world of a million rows.
+"""
+
+import argparse
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import simulator
+from peers import PEERS
+from timing import ROLES, THREADS, print_header, print_row
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def all_worlds():
+    modules = [simulator]
+    if (SHARED / "worlds.py").exists():
+        sys.path.append(str(SHARED))
+        modules.insert(0, __import__("worlds"))
+    for module in modules:
+        for name, world in module.WORLDS.items():
+            yield (
+                name,
+                module.draw(world, getattr(world, "rows", 40_000), 1)[0],
+                *module.draw(world, 10_000, 1001),
+            )
+
+
+def judge(effects, truth):
+    """The error, and the outcome lost by acting on the effects."""
+    chosen = np.column_stack([np.zeros(len(effects)), effects]).argmax(axis=1)
+    error = np.sqrt(np.mean((effects - (truth[:, 1:] - truth[:, :1])) ** 2))
+    return [float(error), float(np.mean(truth.max(axis=1) - truth[np.arange(len(truth)), chosen]))]
+
+
+def liftwood(train, test, **parameters):
+    import liftwood as lw
+
+    outcomes = lw.train(train, **ROLES, exclude=[], **parameters).predict(test)
+    return outcomes[:, 1:] - outcomes[:, :1]
+
+
+def peer_errors(name, train, test, truth, cache, threads):
+    known = json.loads(cache.read_text()) if cache and cache.exists() else {}
+    errors = known.setdefault(name, {})
+    for peer, fit in PEERS.items():
+        if peer not in errors:
+            effects = fit(train, test, threads) if len(train) <= 100_000 else None
+            errors[peer] = None if effects is None else judge(effects, truth)
+            if cache:
+                cache.write_text(json.dumps(known))
+    return errors
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache", type=Path)
+    parser.add_argument("--peers-only", action="store_true", help="only fill the cache, on one thread")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    recorded = json.loads((SHARED / "peers.json").read_text())["worlds"] if SHARED.exists() else {}
+
+    print_header("World", "auto", "boost", "forest", *PEERS, "Best recorded", "auto / best", "Regret / best")
+    for name, train, test, truth in all_worlds():
+        peers = peer_errors(name, train, test, truth, options.cache, 1 if options.peers_only else THREADS)
+        if options.peers_only:
+            continue
+        ours = [judge(liftwood(train, test, method=method), truth) for method in ("auto", "boost", "forest")]
+        others = [pair for peer, pair in recorded.get(name, {}).items() if peer != "average effect"]
+        rivals = [*others, *filter(None, peers.values())]
+        best = np.min(rivals, axis=0) if rivals else [0, 0]
+        ratios = [
+            f"{mine / theirs:.2f}" if theirs else "" for mine, theirs in zip(ours[0], best, strict=True)
+        ]
+        errors = [pair[0] if pair else "" for pair in [*ours, *(peers[peer] for peer in PEERS)]]
+        print_row(name, *errors, min(others)[0] if others else "", *ratios)
+
+
+if __name__ == "__main__":
+    main()

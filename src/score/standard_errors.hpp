@@ -1,0 +1,14 @@
+// How far each row's effect would move with another sample, from a forest's pairs of trees.
+//
+// The two trees of a pair share half of the rows. The spread between pairs, less the part that the spread
+// within pairs explains, estimates the variance over half-samples, which is that of the whole forest.
+#pragma once
+
+#include "score/scorer.hpp"
+
+namespace liftwood {
+
+/// Writes, for each row and each arm but the control, its effect and then the standard error.
+NewCategories effects_with_errors(const Scorer& scorer, const Batch& batch, Runtime& runtime, double* out);
+
+}  // namespace liftwood
