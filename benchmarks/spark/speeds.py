@@ -1,0 +1,89 @@
+"""Scoring, search and training on local[2]."""
+
+import tempfile
+from itertools import count
+
+import pyarrow as pa
+from common import FOREST, ROLES, best_times, cached, experiment, names, print_table, seconds, session
+
+import liftwood as lw
+from liftwood.spark import score_parquet
+
+
+def trained(spark):
+    sample = pa.Table.from_pandas(experiment(spark, 50_000).toPandas())
+    return lw.train(sample, **ROLES, **FOREST | {"max_bins": 255}, features=names(32))
+
+
+def unchanged(frame):
+    return frame.mapInArrow(lambda batches: batches, frame.schema)
+
+
+def print_rates(title, rows, times):
+    baseline = next(iter(times.values()))
+    lines = [[name, f"{rows / each / 1e6:.2f}", f"{baseline / each:.2f}"] for name, each in times.items()]
+    print_table(f"{title}, {rows:,} rows", ["", "M rows/s", "Rate over the first"], lines)
+
+
+def scoring(shrink):
+    rows = 2_000_000 // shrink
+    with session() as spark:
+        model, frame = trained(spark), cached(experiment(spark, rows).select(names(32)))
+        results = {"`mapInArrow` that returns its input": unchanged(frame), "default": model.transform(frame)}
+        results |= {f"`{name}`": model.transform(frame, backend=name) for name in ("udf", "arrow", "pandas")}
+        works = {name: result.write.format("noop").mode("append").save for name, result in results.items()}
+        print_rates("Scoring a cached DataFrame", rows, best_times(works, 3))
+
+
+def parquet(shrink):
+    rows = 2_000_000 // shrink
+    with session() as spark, tempfile.TemporaryDirectory() as folder:
+        model, source, outputs = trained(spark), f"{folder}/in", (f"{folder}/{i}" for i in count())
+        experiment(spark, rows).select(names(32)).write.parquet(source)
+        frame = spark.read.parquet(source)
+        works = {
+            "`mapInArrow` that returns its input": lambda: unchanged(frame).write.parquet(next(outputs)),
+            "`score_parquet`": lambda: score_parquet(model, source, next(outputs)),
+        }
+        print_rates("Parquet to Parquet", rows, best_times(works, 2))
+
+
+def search(shrink):
+    def count_rows(batches):
+        yield pa.RecordBatch.from_pydict({"rows": [sum(len(batch) for batch in batches)]})
+
+    rows, features = 100_000 // shrink, names(1000)
+    given = {name: [0.1 + 0.9 * i / 32 for i in range(1, 32)] for name in features}
+    with session() as spark:
+        frame = cached(experiment(spark, rows, len(features)))
+        asked = {**ROLES, "features": features, "criterion": "ddp"}
+        works = {
+            "`mapInArrow` that counts the rows": lambda: frame.mapInArrow(count_rows, "rows long").collect(),
+            "`best_split`, boundaries given": lambda: lw.best_split(frame, **asked, boundaries=given),
+            "`best_split`, boundaries learned": lambda: lw.best_split(frame, **asked, max_bins=32),
+        }
+        times = best_times(works, 2)
+    one_pass = next(iter(times.values()))
+    lines = [[name, f"{each:.1f}", f"{each / one_pass:.2f}"] for name, each in times.items()]
+    print_table(f"Split search, {rows:,} rows, 1,000 features, 32 bins", ["", "Seconds", "Passes"], lines)
+
+
+def training(shrink):
+    from pyspark.ml.feature import VectorAssembler
+    from pyspark.ml.regression import RandomForestRegressor
+
+    rows, features = 1_000_000 // shrink, names(32)
+    with session() as spark:
+        frame = cached(experiment(spark, rows))
+        works = {"Liftwood": lambda: lw.train(frame, **ROLES, **FOREST, features=features)}
+        times = best_times(works, 2)
+        # MLlib takes no missing values and fits one plain outcome. Its vectors are ready before it is timed.
+        assembler = VectorAssembler(inputCols=features, outputCol="features")
+        vectors = cached(assembler.transform(frame.fillna(-1.0)).select("features", "y"))
+        peer = RandomForestRegressor(labelCol="y", numTrees=50, maxDepth=7, maxBins=64, subsamplingRate=0.5)
+        peer.setParams(featureSubsetStrategy="all", minInstancesPerNode=20)
+        peer.fit(vectors.limit(2000), {peer.numTrees: 2})
+        times = {"MLlib's random forest": seconds(lambda: peer.fit(vectors))} | times
+    slowest = next(iter(times.values()))
+    lines = [[name, f"{each:.1f}", f"{slowest / each:.1f}"] for name, each in times.items()]
+    print_table(f"Training 50 trees of depth 7, {rows:,} rows", ["", "Seconds", "Speed over MLlib"], lines)
