@@ -19,7 +19,9 @@ BENCHMARKS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; all by default"
+    )
     parser.add_argument("--quick", action="store_true", help="a twentieth of the rows")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
@@ -29,7 +31,9 @@ def main():
         return
     # A JVM's memory is fixed when it starts, so each gets a process of its own.
     for name in options.names or BENCHMARKS:
-        subprocess.run([sys.executable, Path(__file__).parent, name, *["--quick"] * options.quick], check=True)
+        subprocess.run(
+            [sys.executable, Path(__file__).parent, name, *["--quick"] * options.quick], check=True
+        )
 
 
 main()

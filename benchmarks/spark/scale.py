@@ -5,10 +5,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import liftwood as lw
 import pyspark
 from common import FOREST, ROLES, experiment, names, print_table, seconds, session
-
-import liftwood as lw
 from liftwood.spark import SparkTable
 
 MB = 1 << 20
@@ -78,7 +77,12 @@ def scale(shrink):
                 table = Metered(experiment(spark, rows, partitions=8))
                 took = seconds(lambda table=table: lw.train(table, **asked))
                 counts = table.counts
-                sizes = [counts["cached"], counts["shuffled"], counts["collected"], largest_worker(os.getpid())]
+                sizes = [
+                    counts["cached"],
+                    counts["shuffled"],
+                    counts["collected"],
+                    largest_worker(os.getpid()),
+                ]
                 times = [f"{took:.0f}", f"{took / rows * 1e6:.1f}"]
                 passes = [counts["table passes"], counts["cache passes"]]
                 lines.append([f"{rows:,}", *times, *passes, *(f"{size / MB:,.1f}" for size in sizes)])

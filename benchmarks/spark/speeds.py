@@ -3,10 +3,9 @@
 import tempfile
 from itertools import count
 
+import liftwood as lw
 import pyarrow as pa
 from common import FOREST, ROLES, best_times, cached, experiment, names, print_table, seconds, session
-
-import liftwood as lw
 from liftwood.spark import score_parquet
 
 

@@ -82,11 +82,7 @@ def score(
     if table.capacity:
         from liftwood.spark import files
 
-        if campaign:
-            raise LiftwoodError(
-                "--holdback and --explore run in one process. Leave out --master and --remote."
-            )
-        summary = files.score_file(loaded, table, output, prefix=prefix)
+        summary = files.score_file(loaded, table, output, prefix=prefix, campaign=campaign)
     else:
         summary = score_file(
             loaded, table, output, prefix=prefix, campaign=campaign, n_jobs=n_jobs, progress=True

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from liftwood.spark.diagnostics import Diagnostics as Diagnostics
     from liftwood.spark.diagnostics import diagnose as diagnose
+    from liftwood.spark.evaluator import PolicyEvaluator as PolicyEvaluator
+    from liftwood.spark.ml import PolicyEstimator as PolicyEstimator
+    from liftwood.spark.ml import PolicyModel as PolicyModel
     from liftwood.spark.parquet import score_parquet as score_parquet
     from liftwood.spark.table import SparkTable as SparkTable
 
 _MODULES = {
     "Diagnostics": "diagnostics",
     "diagnose": "diagnostics",
+    "PolicyEstimator": "ml",
+    "PolicyEvaluator": "evaluator",
+    "PolicyModel": "ml",
     "score_parquet": "parquet",
     "SparkTable": "table",
 }

@@ -38,6 +38,10 @@ class Addition:
     def fields(self) -> list[types.StructField]:
         return columns.spark_fields(self.added)
 
+    def named(self, values: Iterable[Any]) -> list[Any]:
+        pairs = zip(values, self.fields(), strict=True)
+        return [value.alias(field.name, metadata=field.metadata) for value, field in pairs]
+
 
 def _through_arrow(frame: Any, addition: Addition) -> Any:
     schema = columns.numbered_fields([*frame.schema.fields, *addition.fields()])
@@ -72,7 +76,7 @@ def _through_pandas(frame: Any, addition: Addition) -> Any:
         functions.expr(carrier.unpacked(names)).alias(field.name, metadata=field.metadata)
         for carrier, field in zip(packing.carriers.values(), fields, strict=True)
     ]
-    new = [functions.col(name).alias(final) for name, final in zip(names, addition.added.names, strict=True)]
+    new = addition.named(map(functions.col, names))
     return packed.mapInPandas(liftwood, schema).select(*own, *new)
 
 
@@ -119,8 +123,7 @@ def _through_udf(frame: Any, addition: Addition) -> Any:
         frame, addition, result
     )
     held = f"liftwood_{uuid4().hex}"
-    pairs = zip(result.names, addition.added.names, strict=True)
-    new = [functions.col(held)[part].alias(name) for part, name in pairs]
+    new = addition.named(functions.col(held)[part] for part in result.names)
     extended = source.select("*", call.alias(held)).select("*", *new).drop(held)
     return extended if source is frame else extended.toDF(*frame.columns, *addition.added.names)
 

@@ -59,7 +59,14 @@ def is_text(kind: Any) -> bool:
 
 def spark_fields(schema: pa.Schema) -> list[types.StructField]:
     """For the columns that Liftwood adds."""
-    return [types.StructField(field.name, _SPARK_TYPES[field.type]) for field in schema]
+    return [
+        types.StructField(
+            field.name,
+            _SPARK_TYPES[field.type],
+            metadata={key.decode(): text.decode() for key, text in (field.metadata or {}).items()},
+        )
+        for field in schema
+    ]
 
 
 def numbered(columns: int) -> list[str]:

@@ -16,6 +16,7 @@ from liftwood.files import FileOptions
 from liftwood.files.atomic import PathLike, real_path
 from liftwood.files.formats import Format
 from liftwood.model import Model
+from liftwood.scoring import Campaign
 from liftwood.spark.columns import numbered
 from liftwood.spark.jobs import Stage
 from liftwood.spark.parquet import score_parquet
@@ -134,11 +135,15 @@ def open_on_spark(path: PathLike, options: FileOptions, master: str | None, remo
     return ParquetTable(start_session(master, remote), address)
 
 
-def score_file(model: Model, table: Table, output: PathLike, *, prefix: str = "") -> dict[str, Any]:
+def score_file(
+    model: Model, table: Table, output: PathLike, *, prefix: str = "", campaign: Campaign | None = None
+) -> dict[str, Any]:
     """Parquet becomes a folder of Parquet. Any other file has one reader, so this process scores it."""
     if isinstance(table, FileInOneTask):
-        return file_scoring.score_file(model, table.local, output, prefix=prefix)
+        return file_scoring.score_file(model, table.local, output, prefix=prefix, campaign=campaign)
     assert isinstance(table, ParquetTable)
     if Path(output).suffix.lower() not in ("", ".parquet", ".pq"):
         raise LiftwoodError(f"On Spark the output is a folder of Parquet files, so it cannot be {output}.")
-    return score_parquet(model, table.path, _address(output), prefix=prefix, spark=table.spark)
+    return score_parquet(
+        model, table.path, _address(output), prefix=prefix, campaign=campaign, spark=table.spark
+    )

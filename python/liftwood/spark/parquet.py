@@ -11,13 +11,14 @@ from uuid import uuid4
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
+from liftwood import _core
 from liftwood.errors import LiftwoodError
+from liftwood.file_scoring import scoring_summary
 from liftwood.files.atomic import PathLike
 from liftwood.model import Model
-from liftwood.scoring import BatchScorer
+from liftwood.scoring import BatchScorer, Campaign
 from liftwood.spark import storage
 from liftwood.spark.parquet_parts import Part, score_part
-from liftwood.spark.scoring import columns_to_score
 from liftwood.spark.session import task_threads, tasks_at_once
 from liftwood.spark.shipping import ShippedModel, ship
 
@@ -30,6 +31,7 @@ _TASKS_PER_CORE = 4
 class _Work:
     model: ShippedModel
     prefix: str
+    campaign: Campaign | None
     parts: list[Part]
     source_files: Any
     output_files: Any
@@ -44,17 +46,19 @@ class _Work:
     def _attempt(self, part: Part) -> dict[str, Any]:
         """Bad input is reported, not raised, since Spark would only try it again."""
         model = self.model.open()
-        scorer = BatchScorer(model, prefix=self.prefix, threads=task_threads())
-        texts = list(model.column_types.get("texts", ()))
+        scorer = BatchScorer(model, prefix=self.prefix, threads=task_threads(), campaign=self.campaign)
+        scorer.drift = _core.DriftCounter(model.core)
         name = uuid4().hex
         try:
             with self.output_files.open_output_stream(f"{self.attempts}/{name}") as sink:
-                score_part(self.source_files, part, sink, scorer, columns_to_score(model), texts)
+                score_part(self.source_files, part, sink, scorer)
         except (LiftwoodError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             return {"error": f"{part.path}: {error}"}
         return {
             "file": name,
             "recommended": scorer.recommended.tolist(),
+            "assigned": scorer.assigned.tolist(),
+            "drift": scorer.drift.counts(),
             "new": [*scorer.new_categories.items()],
         }
 
@@ -70,7 +74,13 @@ def _parts(found: list[Any], root: str, tasks: int) -> list[Part]:
 
 
 def score_parquet(
-    model: Model, source: PathLike, output: PathLike, *, prefix: str = "", spark: Any = None
+    model: Model,
+    source: PathLike,
+    output: PathLike,
+    *,
+    prefix: str = "",
+    campaign: Campaign | None = None,
+    spark: Any = None,
 ) -> dict[str, Any]:
     """Writes a new folder with the rows of a Parquet file or folder and their scores, and returns a summary.
 
@@ -78,19 +88,25 @@ def score_parquet(
     """
     spark = spark or SparkSession.active()
     try:
-        return _score(model, source, output, prefix, spark)
+        return _score(model, source, output, prefix, campaign, spark)
     except (OSError, pa.ArrowInvalid) as error:
         raise LiftwoodError(f"Cannot score {source} into {output}: {error}") from error
 
 
-def _score(model: Model, source: PathLike, output: PathLike, prefix: str, spark: Any) -> dict[str, Any]:
+def _score(
+    model: Model, source: PathLike, output: PathLike, prefix: str, campaign: Campaign | None, spark: Any
+) -> dict[str, Any]:
     (source_files, root), (output_files, target) = storage.locate(source), storage.locate(output)
     if source_files.equals(output_files) and PurePosixPath(target).is_relative_to(root):
         raise LiftwoodError(f"The output {output} lies in the input {source}. Name another.")
+    if campaign:
+        campaign.draws_for(model)
     cores = tasks_at_once(spark)
     parts = _parts(storage.data_files(source_files, root), root, cores)
     with storage.staged(output_files, target) as staging:
-        work = _Work(ship(model, spark), prefix, parts, source_files, output_files, staging.attempts)
+        work = _Work(
+            ship(model, spark), prefix, campaign, parts, source_files, output_files, staging.attempts
+        )
         numbers = spark.range(len(parts), numPartitions=min(len(parts), _TASKS_PER_CORE * cores))
         rows = sorted(numbers.mapInArrow(work.run, "part long, report string").collect())
         reports = [json.loads(report) for _, report in rows]
@@ -101,12 +117,18 @@ def _score(model: Model, source: PathLike, output: PathLike, prefix: str, spark:
             (report["file"], f"{part.folder}/part-{number:05}.parquet")
             for number, (part, report) in enumerate(zip(parts, reports, strict=True))
         )
-    model.warn_of_new_categories(sum((Counter(dict(report["new"])) for report in reports), Counter[int]()))
-    counts = [sum(arm) for arm in zip(*(report["recommended"] for report in reports), strict=True)]
-    recommended = [{"arm": arm, "rows": rows} for arm, rows in zip(model.arms, counts, strict=True)]
-    return {
-        "output": str(output),
-        "signature": model.signature,
-        "rows": sum(counts),
-        "recommended": recommended,
-    }
+    return _summary(model, output, reports, campaign is not None)
+
+
+def _summary(model: Model, output: PathLike, reports: list[Any], has_campaign: bool) -> dict[str, Any]:
+    def total(name: str) -> list[int]:
+        return [sum(arm) for arm in zip(*(report[name] for report in reports), strict=True)]
+
+    drift, new = _core.DriftCounter(model.core), Counter[int]()
+    for report in reports:
+        drift.add_counts(report["drift"])
+        new.update(dict(report["new"]))
+    model.warn_of_new_categories(new)
+    return scoring_summary(
+        model, output, total("recommended"), total("assigned") if has_campaign else None, drift
+    )

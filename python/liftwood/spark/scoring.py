@@ -1,6 +1,7 @@
 """`Model.transform` on a DataFrame."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -15,6 +16,8 @@ from liftwood.spark.session import task_threads
 from liftwood.spark.shipping import ShippedModel, ship
 from liftwood.spark.table import SparkTable
 from liftwood.tables import Table
+
+MODEL_NOTE = "liftwood"
 
 
 def columns_to_score(model: Model) -> list[str]:
@@ -42,11 +45,32 @@ def refuse_unscorable(model: Model, table: SparkTable) -> None:
                 model.predict({**{each: pa.nulls(1) for each in kinds}, name: pa.array([value], given)})
 
 
-def transform(model: Model, table: Table, *, prefix: str = "", backend: str | None = None) -> Any:
+def _noted(model: Model, added: pa.Schema, vector: Mapping[str, Any]) -> pa.Schema:
+    """An Evaluator sees only the scored rows, so `recommended` tells it how the model was trained."""
+    manifest, treatments = model.manifest, model.arms[1:]
+    note = {
+        "parameters": manifest["parameters"],
+        "features": model.features,
+        "categorical": [each["name"] for each in manifest["features"] if each["kind"] == "numbered category"],
+        "effects": list(zip(treatments, added.names[-len(treatments) :], strict=True)),
+        **vector,
+    }
+    return added.set(0, added.field(0).with_metadata({MODEL_NOTE: json.dumps(note)}))
+
+
+def transform(
+    model: Model,
+    table: Table,
+    *,
+    prefix: str = "",
+    backend: str | None = None,
+    vector: Mapping[str, Any] | None = None,
+) -> Any:
+    """`vector` describes the column that the features were taken out of, if they were."""
     assert isinstance(table, SparkTable)
     scorer = BatchScorer(model, prefix=prefix)
     scorer.refuse_clash(table.frame.columns, ignore_case=True)
     refuse_unscorable(model, table)
     start = partial(_scoring, ship(model, table.spark))
-    addition = Addition(table.positions(columns_to_score(model)), scorer.schema, start)
-    return add_columns(table.frame, addition, backend)
+    added = _noted(model, scorer.schema, vector or {})
+    return add_columns(table.frame, Addition(table.positions(columns_to_score(model)), added, start), backend)

@@ -73,3 +73,16 @@ class VectorColumn:
         hidden = set(names)
         own = [f"{stem}_hidden" if each in hidden else each for each in self._table.names]
         return SparkTable(frame, [*own, *names])
+
+
+def with_vector(vector: VectorColumn, parameters: dict[str, Any]) -> tuple[SparkTable, list[str]]:
+    """The expanded table and its slots, which this adds to the features in `parameters`."""
+
+    def listed(name: str) -> list[str]:
+        given = parameters.get(name, [])
+        return [given] if isinstance(given, str) else list(given)
+
+    slots, categories = vector.slots(taken=listed("features"))
+    parameters["features"] = [*listed("features"), *slots]
+    parameters["categorical"] = list(dict.fromkeys([*listed("categorical"), *categories]))
+    return vector.expanded(slots), slots

@@ -83,9 +83,9 @@ def test_commands_with_a_master_give_the_local_results(spark, campaign_path, tmp
     local = run("train", campaign_path, *TRAINING, "-o", tmp_path / "m.lw")
     assert run("train", tmp_path / "in.csv", *TRAINING, "-o", tmp_path / "csv.lw", *master) == local
 
-    scoring = "score", tmp_path / "m.lw", campaign_path, "--json", "-o"
+    scoring = "score", tmp_path / "m.lw", campaign_path, "--holdback", 0.2, "--id", "customer", "--json", "-o"
     spread, alone = run(*scoring, tmp_path / "out", *master), run(*scoring, tmp_path / "out.parquet")
-    assert spread["recommended"] == alone["recommended"]
+    assert {**spread, "output": ""} == {**alone, "output": ""}
     assert pq.read_table(tmp_path / "out") == pq.read_table(tmp_path / "out.parquet")
 
 
