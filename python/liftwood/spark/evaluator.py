@@ -1,6 +1,7 @@
 """`liftwood.evaluate` as a pyspark.ml Evaluator."""
 
 import json
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -13,7 +14,7 @@ from liftwood.spark.scoring import MODEL_NOTE
 from liftwood.spark.table import SparkTable
 from liftwood.spark.vectors import VectorColumn, with_vector
 
-_OF_POLICY = {
+_OF_POLICY: dict[str, Callable[[Any], Any]] = {
     "value": attrgetter("value.value"),
     "gainOverControl": lambda policy: policy.gain_over_arms[0].value,
     "gainOverBestArm": attrgetter("gain_over_best_arm.value"),

@@ -28,7 +28,7 @@ class PolicyEstimator(_PolicyParams, ml.Estimator["PolicyModel"]):
 
     def _fit(self, dataset: Any) -> "PolicyModel":
         parameters = self.given_of(core_parameters())
-        table, slots = dataset, []
+        table, slots = dataset, list[str]()
         if name := self.given().get("featuresCol"):
             if "exclude" in parameters:
                 raise LiftwoodError("Give featuresCol or exclude, not both.")
