@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,8 +75,9 @@ class FileInOneTask(ClusterTable):
     def __init__(self, spark: Any, local: PathTable, options: FileOptions) -> None:
         super().__init__(spark)
         self.local = local
+        self.path = str(local.path)
         self.names = local.names
-        self._options = options
+        self.options = options
         self._types: ColumnTypes = {}
 
     def expect_names(self, names: Iterable[str]) -> None:
@@ -90,7 +92,7 @@ class FileInOneTask(ClusterTable):
         return self.local.holds_text(column)
 
     def source(self, columns: list[str]) -> Stage:
-        read = _ReadFile(real_path(self.local.path), self._options, self._types, columns)
+        read = _ReadFile(Path(self.path), self.options, self._types, columns)
         return Stage(self.spark.range(1, numPartitions=1), (read,))
 
     def as_spark_table(self) -> SparkTable:
@@ -124,24 +126,34 @@ def _address(path: PathLike) -> str:
     return text.replace("file://", "/", 1) if schemes else str(real_path(text))
 
 
+def _is_plain_parquet(local: PathTable, options: FileOptions) -> bool:
+    return local.file.source.format is Format.PARQUET and options == FileOptions()
+
+
 def open_on_spark(path: PathLike, options: FileOptions, master: str | None, remote: str | None) -> Table:
     address = _address(path)
-    if Path(address).exists():
-        local = PathTable(address, options)
-        if local.file.source.format is not Format.PARQUET or options != FileOptions():
-            return FileInOneTask(start_session(master, remote), local, options)
-    elif options != FileOptions():
-        raise LiftwoodError(f"{address} is not on this machine, so it is read as Parquet, with no options.")
-    return ParquetTable(start_session(master, remote), address)
+    if not Path(address).exists():
+        if options != FileOptions():
+            raise LiftwoodError(
+                f"{address} is not on this machine, so it is read as Parquet, with no options."
+            )
+        return ParquetTable(start_session(master, remote), address)
+    local = PathTable(address, options)
+    spark = start_session(master, remote)
+    if _is_plain_parquet(local, options):
+        # Spark refuses a whole file for one column of a type that it lacks, such as nanoseconds.
+        with suppress(LiftwoodError):
+            return ParquetTable(spark, address)
+    return FileInOneTask(spark, local, options)
 
 
 def score_file(
     model: Model, table: Table, output: PathLike, *, prefix: str = "", campaign: Campaign | None = None
 ) -> dict[str, Any]:
     """Parquet becomes a folder of Parquet. Any other file has one reader, so this process scores it."""
-    if isinstance(table, FileInOneTask):
+    assert isinstance(table, ParquetTable | FileInOneTask)
+    if isinstance(table, FileInOneTask) and not _is_plain_parquet(table.local, table.options):
         return file_scoring.score_file(model, table.local, output, prefix=prefix, campaign=campaign)
-    assert isinstance(table, ParquetTable)
     if Path(output).suffix.lower() not in ("", ".parquet", ".pq"):
         raise LiftwoodError(f"On Spark the output is a folder of Parquet files, so it cannot be {output}.")
     return score_parquet(

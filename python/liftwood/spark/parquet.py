@@ -54,6 +54,11 @@ class _Work:
                 score_part(self.source_files, part, sink, scorer)
         except (LiftwoodError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             return {"error": f"{part.path}: {error}"}
+        except OSError as error:
+            # This is how PyArrow reports a damaged page, but also a network fault that a retry may get past.
+            if {self.source_files.type_name, self.output_files.type_name} != {"local"}:
+                raise
+            return {"error": f"{part.path}: {error}"}
         return {
             "file": name,
             "recommended": scorer.recommended.tolist(),

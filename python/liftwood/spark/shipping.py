@@ -55,12 +55,14 @@ def ship(model: Model, spark: Any) -> ShippedModel:
 
 
 def _upload(model: Model, spark: Any) -> str | bytes:
+    from grpc import RpcError  # type: ignore[import-untyped]
+
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, f"liftwood-{model.signature}.lw")
         file.write_bytes(model.to_bytes())
         try:
             spark.addArtifact(str(file), file=True)
-        except PySparkException:
+        except (PySparkException, RpcError):
             # A service that takes no files still takes the model inside each query.
             return file.read_bytes()
         return file.name

@@ -95,3 +95,18 @@ def test_the_command_trains_over_connect(connect_address, campaign_path, tmp_pat
         [sys.executable, "-m", "liftwood", *arguments, "--remote", connect_address]
     )
     assert json.loads(printed) == run(*arguments)
+
+
+def test_the_command_takes_parquet_that_spark_cannot_read(spark, tmp_path):
+    stamped = CAMPAIGN.append_column("seen", CAMPAIGN["customer"].cast(pa.timestamp("ns")))
+    pq.write_table(stamped, tmp_path / "in.parquet")
+    arguments = "train", tmp_path / "in.parquet", *TRAINING, "-o", tmp_path / "m.lw"
+    assert run(*arguments, "--master", spark.sparkContext.master) == run(*arguments)
+
+
+def test_a_damaged_file_is_named(spark, model, tmp_path):
+    pq.write_table(CAMPAIGN, tmp_path / "in.parquet")
+    whole = (tmp_path / "in.parquet").read_bytes()
+    (tmp_path / "in.parquet").write_bytes(whole[:4] + bytes(200) + whole[204:])
+    with pytest.raises(lw.LiftwoodError, match=r"in\.parquet"):
+        score_parquet(model, tmp_path / "in.parquet", tmp_path / "out", spark=spark)

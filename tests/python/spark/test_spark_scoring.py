@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import liftwood as lw
 import numpy as np
 import pyarrow as pa
@@ -151,3 +154,10 @@ def test_bad_input_is_refused_on_the_driver(campaign, model):
             model.transform(frame, **options)
     with pytest.raises(lw.LiftwoodError, match="transform"):
         model.predict(campaign)
+
+
+def test_executors_need_only_numpy_and_pyarrow():
+    modules = ", ".join(f"liftwood.spark.{name}" for name in ("jobs", "scoring", "parquet", "folds", "files"))
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"typer", "rich", "matplotlib", "jinja2", "duckdb"} & set(loaded)

@@ -47,6 +47,7 @@ def test_any_layout_gives_the_local_model(spark, campaign, model, name):
 def test_growing_by_levels_in_tiny_batches_gives_the_local_model(spark, campaign, model, configure):
     configure(*SMALL_TASKS)
     configure("spark.sql.execution.arrow.maxRecordsPerBatch", "7")
+    configure("spark.sql.execution.arrow.useLargeVarTypes", "true")
     cached = []
     table = Watched(campaign, lambda job: cached.append(cached_datasets(spark)))
     assert lw.train(table, **FOREST).signature == model.signature
