@@ -18,8 +18,10 @@ for release in "${releases[@]}"; do
     # The module in python/liftwood was built for this interpreter.
     "${VENV:-.venv}/bin/python" -m venv "$environment"
     # These releases predate pandas 3, and 3.5 imports distutils, which setuptools provides.
+    # 3.5 also holds NumPy below 2, which the newest PyArrow refuses.
+    if [[ $release == 3.5 ]]; then pyarrow='pyarrow==17.*'; else pyarrow=pyarrow; fi
     "$environment/bin/pip" install --quiet --no-compile "pyspark[connect]==$release.*" 'pandas<3' \
-      setuptools pytest hypothesis typer rich
+      "$pyarrow" setuptools pytest hypothesis typer rich
     touch "$environment/.ready"
   fi
   echo "PySpark $release"
