@@ -118,7 +118,10 @@ def _has_arrow_udf(spark: Any) -> bool:
 
 
 def _through_udf(frame: Any, addition: Addition) -> Any:
-    result = columns.numbered_fields(addition.fields())
+    # Spark 3.5 refuses a result whose fields have metadata.
+    result = columns.numbered_fields(
+        columns.spark_fields(pa.schema(f.remove_metadata() for f in addition.added))
+    )
     source, call = (_arrow_call if _has_arrow_udf(frame.sparkSession) else _pandas_call)(
         frame, addition, result
     )
