@@ -70,8 +70,11 @@ def test_sparse_dense_and_null_vectors_score_alike(spark):
 @pytest.mark.parametrize("metric", ["value", "qiniArea"])
 def test_the_evaluator_gives_the_local_figure(to_spark, model, metric):
     evaluator = PolicyEvaluator(metricName=metric, arm="discount", adjust=metric == "value")
-    local = lw.evaluate(model, HOLDOUT, adjust=metric == "value")
-    expected = local.value if metric == "value" else local.curves[0].qini_area.value
+    if metric == "value":
+        asked = {**ROLES, "features": FEATURES, "propensity": "constant", "policies": ["recommended"]}
+        expected = lw.evaluate(None, model.transform(HOLDOUT), **asked).value
+    else:
+        expected = lw.evaluate(model, HOLDOUT, adjust=False).curves[0].qini_area.value
     assert evaluator.evaluate(model.transform(to_spark(HOLDOUT))) == expected
 
 
@@ -87,8 +90,10 @@ def test_the_evaluator_never_leaves_a_tuner_to_choose_the_worst(to_spark, model)
 
 
 @pytest.fixture(scope="module")
-def folded(campaign):
-    return lw.with_folds(campaign, 2, id="customer")
+def folded(spark, campaign, tmp_path_factory):
+    path = str(tmp_path_factory.mktemp("folded") / "rows")
+    lw.with_folds(campaign, 2, id="customer").coalesce(1).write.parquet(path)
+    return spark.read.parquet(path)
 
 
 def test_cross_validation_after_spark_stages_saves_and_loads(spark, folded, campaign_path, tmp_path):
