@@ -20,6 +20,11 @@ def policy_name(evaluation: Evaluation, index: int) -> str:
     return "Targeting" if is_model else f"As in column “{short(evaluation.policies[index].name, 28)}”"
 
 
+def for_everyone(evaluation: Evaluation, index: int) -> str:
+    note = " (no limit)" if index and evaluation.is_limited else ""
+    return f"{short(evaluation.arms[index].arm, 28)} for everyone{note}"
+
+
 def own_spending(evaluation: Evaluation) -> SpendPoint:
     """Where the first policy lies on the curve of spending."""
     policy = evaluation.policy
@@ -34,9 +39,16 @@ def _plain_numbers() -> FuncFormatter:
 def _choices(evaluation: Evaluation) -> Iterator[tuple[str, Estimate, str]]:
     for i, policy in enumerate(evaluation.policies):
         yield policy_name(evaluation, i), policy.gain_over_arms[0], INK if i else ACCENT
-    note = " (no limit)" * evaluation.is_limited
-    for i, arm in enumerate(evaluation.arms[1:], 1):
-        yield f"{short(arm.arm, 28)} for everyone{note}", gain_of_arm(evaluation, i), arm_colour(i)
+    if evaluation.is_limited:
+        # The evaluation has no margin for this one alone, only for its gap to the policy.
+        gain = evaluation.policy.gain_over_arms[0].value - evaluation.policy.gain_over_random.value
+        yield "As much spent at random", Estimate(gain, 0, gain, gain), MUTED
+    for i in range(1, len(evaluation.arms)):
+        yield (
+            for_everyone(evaluation, i),
+            gain_of_arm(evaluation, i),
+            FAINT if evaluation.is_limited else arm_colour(i),
+        )
 
 
 def plot_policies(evaluation: Evaluation) -> Figure:
@@ -46,7 +58,8 @@ def plot_policies(evaluation: Evaluation) -> Figure:
         axes = figure.subplots()
         for row, (_, gain, colour) in enumerate(choices):
             axes.barh(row, gain.value, 0.6, color=colour, alpha=0.85)
-            axes.plot([gain.low, gain.high], [row, row], color=INK, lw=1, marker="|")
+            if gain.se:
+                axes.plot([gain.low, gain.high], [row, row], color=INK, lw=1, marker="|")
         axes.set_yticks(range(len(choices)), [name for name, _, _ in choices])
         figures = axes.secondary_yaxis("right")
         figures.set_yticks(range(len(choices)), [with_margin(gain) for _, gain, _ in choices])
@@ -157,7 +170,9 @@ def plot_spend(evaluation: Evaluation) -> Figure:
         place = plan.spend * scale, plan.gain.value * PEOPLE
         axes.plot(*place, "o", color=INK, mec=FAINT, ms=8, clip_on=False)
         side = "right" if plan.spend > points[-1].spend / 2 else "left"
-        axes.annotate("This plan", place, (0, 9), textcoords="offset points", ha=side, annotation_clip=False)
+        axes.annotate(
+            "This plan", place, (0, -24), textcoords="offset points", ha=side, annotation_clip=False
+        )
         axes.axhline(0, color=MUTED, lw=0.8)
         axes.grid(axis="y")
         axes.xaxis.set_major_formatter(_plain_numbers() if evaluation.has_costs else PercentFormatter(1))

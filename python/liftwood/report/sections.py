@@ -8,13 +8,14 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from liftwood import _core, plots
+from liftwood.errors import LiftwoodError
 from liftwood.evaluation import Curve, Estimate, Evaluation
 from liftwood.explanation import Explanation
 from liftwood.model import Check, Model
-from liftwood.plots.evaluation import MOST_PANELS, own_spending, policy_name
+from liftwood.plots.evaluation import MOST_PANELS, for_everyone, own_spending, policy_name
 from liftwood.plots.style import arm_colour, write_figure
 from liftwood.plots.units import PEOPLE, Units, gain_of_arm, rounded, scaled, with_margin
-from liftwood.policy import Condition, Rule, describe_policy
+from liftwood.policy import Condition, Rule
 from liftwood.policy import rules as rules_of
 
 _MOST_RULES = 32
@@ -46,19 +47,47 @@ def _reading(gain: Estimate, better: str, worse: str, unclear: str = "too close 
     return better if gain.low > 0 else worse if gain.high < 0 else unclear
 
 
+def _headline(evaluation: Evaluation) -> str:
+    kind, best = evaluation.verdict.kind, evaluation.best_arm
+    if kind == "no policy":
+        return "The offers, compared"
+    if kind == "better" and evaluation.is_limited:
+        pays = evaluation.policy.gain_over_arms[0].low > 0
+        return f"Within the limit, targeting {'pays' if pays else 'beats chance'}"
+    if kind == "better":
+        return "Targeting pays"
+    if best == evaluation.arms[0].arm:
+        return f"Stay with “{best}”"
+    return "Within the limit, choose at random" if evaluation.is_limited else f"Send “{best}” to everyone"
+
+
+def _aside(evaluation: Evaluation) -> str:
+    """What a reader of the verdict would ask next."""
+    if not evaluation.policies:
+        return ""
+    best, policy = evaluation.best_arm, evaluation.policy
+    index = [arm.arm for arm in evaluation.arms].index(best)
+    if policy.shares[index] == 1:
+        return "Targeting itself makes that choice for every person."
+    if not evaluation.is_limited:
+        is_better = evaluation.verdict.kind == "better"
+        return f"If everyone had to get the same, the best choice would be “{best}”." * is_better
+    forgone = scaled(policy.gain_over_arms[index], -PEOPLE)
+    if index == 0 or forgone.low <= 0:
+        return ""
+    return (
+        f"The limit holds you back: “{best}” for everyone would gain a further "
+        f"{with_margin(forgone, signed=False)} per {PEOPLE:,} people."
+    )
+
+
 def _verdict(evaluation: Evaluation) -> dict[str, Any]:
-    verdict, best = evaluation.verdict, evaluation.best_arm
-    simple = f"Stay with “{best}”" if best == evaluation.arms[0].arm else f"Send “{best}” to everyone"
-    if verdict.rival == "random":
-        simple = "Choosing at random is as good, as far as this test can tell"
-    headlines = {"better": "Targeting pays", "no policy": "The offers, compared"}
-    if verdict.kind == "worse" and verdict.rival == "random":
-        simple = "Choosing at random does better"
     shares = evaluation.policy.shares if evaluation.policies else []
     return {
-        "kind": verdict.kind.replace(" ", "-"),
-        "headline": headlines.get(verdict.kind, simple),
-        "text": verdict.text,
+        "kind": evaluation.verdict.kind.replace(" ", "-"),
+        "headline": _headline(evaluation),
+        "text": evaluation.verdict.text,
+        "aside": _aside(evaluation),
         "plot": _picture(plots.plot_policies(evaluation)),
         "shares": [
             {"arm": arm.arm, "share": share, "text": _percent(share), "colour": arm_colour(i)}
@@ -73,10 +102,11 @@ def _offers(evaluation: Evaluation, units: Units) -> Grid:
     average = f"“{evaluation.outcome}” rate" if evaluation.is_binary else f"Average “{evaluation.outcome}”"
     header = ["Offer", "People tested", average, f"Effect, in {units.effect}"]
     header += [*(["Cost per person", units.value_gain] * is_priced), "Reading"]
+    precision = min(arm.outcome.high - arm.outcome.low for arm in evaluation.arms) * units.effect_scale
     rows = []
     for i, arm in enumerate(evaluation.arms):
         outcome, gain = scaled(arm.outcome, units.effect_scale), scaled(gain_of_arm(evaluation, i), PEOPLE)
-        level = rounded(outcome.value, outcome.high - outcome.low) + "%" * evaluation.is_binary
+        level = rounded(outcome.value, precision) + "%" * evaluation.is_binary
         effect = with_margin(scaled(arm.effect, units.effect_scale)) if i else ""
         money = [f"{arm.cost:,.2f}" if arm.cost >= 0.1 else f"{arm.cost:.2g}", with_margin(gain) if i else ""]
         reading = _reading(gain, *(("pays", "loses money") if is_priced else ("helps", "harms")))
@@ -99,10 +129,7 @@ def _comparisons(evaluation: Evaluation, units: Units) -> Grid | None:
     policy = evaluation.policy
     random = "As much spent at random" if evaluation.is_limited else "The same offers, handed out at random"
     rivals = [
-        *(
-            (f"{arm.arm} for everyone", gain)
-            for arm, gain in zip(evaluation.arms, policy.gain_over_arms, strict=True)
-        ),
+        *((for_everyone(evaluation, i), gain) for i, gain in enumerate(policy.gain_over_arms)),
         (random, policy.gain_over_random),
         *((policy_name(evaluation, i), gain) for i, gain in enumerate(policy.gain_over_policies) if i),
     ]
@@ -187,8 +214,10 @@ def _budget(evaluation: Evaluation, units: Units) -> dict[str, Any] | None:
 def _has_few_rules(model: Model) -> bool:
     if model.core.trees != 1 or not model.manifest["rows"]:
         return False
-    takes_costs_by_row = any(isinstance(arm["cost"], str) for arm in describe_policy(model)["arms"])
-    return len(_core.tree_nodes(model.core, 0)) < 2 * _MOST_RULES and not takes_costs_by_row
+    try:
+        return len(_core.tree_nodes(model.core, 0)) < 2 * _MOST_RULES and bool(rules_of(model))
+    except LiftwoodError:  # its choice also depends on each row's cost or id
+        return False
 
 
 def _rules(tree: Model, units: Units) -> Grid:

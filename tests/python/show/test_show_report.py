@@ -68,7 +68,17 @@ def test_without_evidence_it_advises_one_offer_for_everyone():
     page = Page(render(crossed))
     assert "Send “b” to everyone" in page.text
     assert "Targeting pays" not in page.text
-    assert "Fold 2" in page.text
+    assert "Part 2" in page.text
+
+
+def test_under_a_limit_the_rival_is_random_choice():
+    model = trained("tree", max_depth=3).with_policy(
+        HOLDOUT.append_column("id", [range(3000)]), max_treated=300, id="id"
+    )
+    page = Page(render(lw.evaluate(model, HOLDOUT.append_column("id", [range(3000)]))))
+    assert "Within the limit, targeting pays" in page.text
+    assert "The limit holds you back" in page.text
+    assert "As much spent at random" in page.pictures[0]
 
 
 def test_names_and_labels_stay_text():
