@@ -61,6 +61,15 @@ def no_split():
     return foreign(1, 0), edge_rows(5)
 
 
+def no_tree():
+    table = experiment(300).set_column(5, "y", [np.full(300, 2.5)])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lw.LiftwoodWarning)
+        model = lw.train(table, **ROLES, exclude=[], method="auto")
+    assert model.core.trees == 0
+    return model, table[:3]
+
+
 def minimized():
     return trained("tree", max_depth=2, minimize=True), experiment(100, seed=1)
 
@@ -159,6 +168,7 @@ CASES = [
     deep_chain,
     many_trees,
     no_split,
+    no_tree,
     minimized,
     hostile_text,
     numbered_categories,

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 from liftwood.errors import LiftwoodError
 from liftwood.evaluation import Curve, Estimate, Evaluation, SpendPoint
 from liftwood.plots.style import ACCENT, FAINT, INK, MUTED, arm_colour, drawing, short
-from liftwood.plots.units import PEOPLE, Units, gain_of_arm, scaled, with_margin
+from liftwood.plots.units import PEOPLE, Units, arm_name, gain_of_arm, scaled, with_margin
 
 MOST_PANELS = 6
 _NOTHING = Estimate(0, 0, 0, 0)
@@ -22,7 +22,7 @@ def policy_name(evaluation: Evaluation, index: int) -> str:
 
 def for_everyone(evaluation: Evaluation, index: int) -> str:
     note = " (no limit)" if index and evaluation.is_limited else ""
-    return f"{short(evaluation.arms[index].arm, 28)} for everyone{note}"
+    return f"{short(arm_name(evaluation, evaluation.arms[index].arm), 28)} for everyone{note}"
 
 
 def own_spending(evaluation: Evaluation) -> SpendPoint:
@@ -67,7 +67,7 @@ def plot_policies(evaluation: Evaluation) -> Figure:
         axes.axvline(0, color=MUTED, lw=0.8)
         axes.grid(axis="x")
         axes.xaxis.set_major_formatter(_plain_numbers())
-        control = short(evaluation.arms[0].arm, 24)
+        control = short(arm_name(evaluation, evaluation.arms[0].arm), 24)
         axes.set_xlabel(f"{short(Units.of(evaluation).value_gain, 60)}, over “{control}”")
     return figure
 
@@ -83,7 +83,9 @@ def _panels(
     from_model = (len(labels) - 1) * bool(evaluation.signatures)
     for axes, curve in zip(grid, curves, strict=False):
         is_model = any(curve is each for each in evaluation.curves[:from_model])
-        axes.set_title(short(curve.arm if is_model else f"{curve.arm}, by {curve.name}", 42))
+        axes.set_title(
+            short(arm_name(evaluation, curve.arm) + ("" if is_model else f", by {curve.name}"), 42)
+        )
         axes.grid(axis="y")
         axes.axhline(0, color=MUTED, lw=0.8)
         axes.yaxis.set_major_formatter(_plain_numbers())

@@ -9,6 +9,11 @@ PEOPLE = 1000
 """Gains and spending are shown for this many."""
 
 
+def arm_name(evaluation: Evaluation, arm: object) -> str:
+    """A bare number would read as a figure."""
+    return arm if isinstance(arm, str) else f"{evaluation.treatment} = {arm}"
+
+
 def scaled(estimate: Estimate, factor: float) -> Estimate:
     low, high = sorted([estimate.low * factor, estimate.high * factor])
     return Estimate(estimate.value * factor, estimate.se * abs(factor), low, high)

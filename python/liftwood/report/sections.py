@@ -14,7 +14,7 @@ from liftwood.explanation import Explanation
 from liftwood.model import Check, Model
 from liftwood.plots.evaluation import MOST_PANELS, for_everyone, own_spending, policy_name
 from liftwood.plots.style import arm_colour, write_figure
-from liftwood.plots.units import PEOPLE, Units, gain_of_arm, rounded, scaled, with_margin
+from liftwood.plots.units import PEOPLE, Units, arm_name, gain_of_arm, rounded, scaled, with_margin
 from liftwood.policy import Condition, Rule
 from liftwood.policy import rules as rules_of
 
@@ -40,6 +40,8 @@ def _picture(figure: Figure) -> str:
 
 
 def _percent(share: float) -> str:
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
     return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
@@ -48,7 +50,7 @@ def _reading(gain: Estimate, better: str, worse: str, unclear: str = "too close 
 
 
 def _headline(evaluation: Evaluation) -> str:
-    kind, best = evaluation.verdict.kind, evaluation.best_arm
+    kind, best = evaluation.verdict.kind, arm_name(evaluation, evaluation.best_arm)
     if kind == "no policy":
         return "The offers, compared"
     if kind == "better" and evaluation.is_limited:
@@ -56,7 +58,7 @@ def _headline(evaluation: Evaluation) -> str:
         return f"Within the limit, targeting {'pays' if pays else 'beats chance'}"
     if kind == "better":
         return "Targeting pays"
-    if best == evaluation.arms[0].arm:
+    if evaluation.best_arm == evaluation.arms[0].arm:
         return f"Stay with “{best}”"
     return "Within the limit, choose at random" if evaluation.is_limited else f"Send “{best}” to everyone"
 
@@ -65,8 +67,8 @@ def _aside(evaluation: Evaluation) -> str:
     """What a reader of the verdict would ask next."""
     if not evaluation.policies:
         return ""
-    best, policy = evaluation.best_arm, evaluation.policy
-    index = [arm.arm for arm in evaluation.arms].index(best)
+    best, policy = arm_name(evaluation, evaluation.best_arm), evaluation.policy
+    index = [arm.arm for arm in evaluation.arms].index(evaluation.best_arm)
     if policy.shares[index] == 1:
         return "Targeting itself makes that choice for every person."
     if not evaluation.is_limited:
@@ -90,7 +92,12 @@ def _verdict(evaluation: Evaluation) -> dict[str, Any]:
         "aside": _aside(evaluation),
         "plot": _picture(plots.plot_policies(evaluation)),
         "shares": [
-            {"arm": arm.arm, "share": share, "text": _percent(share), "colour": arm_colour(i)}
+            {
+                "arm": arm_name(evaluation, arm.arm),
+                "share": share,
+                "text": _percent(share),
+                "colour": arm_colour(i),
+            }
             for i, (arm, share) in enumerate(zip(evaluation.arms, shares, strict=False))
             if share > 0
         ],
@@ -112,7 +119,7 @@ def _offers(evaluation: Evaluation, units: Units) -> Grid:
         reading = _reading(gain, *(("pays", "loses money") if is_priced else ("helps", "harms")))
         rows.append(
             [
-                str(arm.arm),
+                arm_name(evaluation, arm.arm),
                 f"{arm.rows:,}",
                 level,
                 effect,
@@ -172,7 +179,7 @@ def _curves(evaluation: Evaluation) -> dict[str, Any] | None:
             if len(curve.points) > 1
             else "everyone is ranked alike"
         )
-        return f"{curve.arm}{by}: " + _reading(
+        return f"{arm_name(evaluation, curve.arm)}{by}: " + _reading(
             curve.qini_area, "the ranking beats chance", "the ranking is worse than chance", unclear
         )
 
@@ -220,14 +227,14 @@ def _has_few_rules(model: Model) -> bool:
         return False
 
 
-def _rules(tree: Model, units: Units) -> Grid:
+def _rules(evaluation: Evaluation, tree: Model, units: Units) -> Grid:
     def effect(rule: Rule) -> str:
         if rule.effect is None or rule.effect_se is None:
             return "not measured"
         margin = 1.96 * rule.effect_se
         measured = Estimate(rule.effect, rule.effect_se, rule.effect - margin, rule.effect + margin)
         figure = with_margin(scaled(measured, units.effect_scale))
-        return figure if rule.compared == rule.arm else f"({rule.compared}: {figure})"
+        return figure if rule.compared == rule.arm else f"({arm_name(evaluation, rule.compared)}: {figure})"
 
     def in_symbols(condition: Condition) -> str:
         is_range = condition.among is None and not condition.not_among and "<=" not in condition.feature
@@ -236,11 +243,14 @@ def _rules(tree: Model, units: Units) -> Grid:
     def who(rule: Rule) -> str:
         return "\nand ".join(map(in_symbols, rule.conditions)) or "Everyone"
 
-    rows = [[who(rule), str(rule.arm), _percent(rule.share), effect(rule)] for rule in rules_of(tree)]
+    rows = [
+        [who(rule), arm_name(evaluation, rule.arm), _percent(rule.share), effect(rule)]
+        for rule in rules_of(tree)
+    ]
     return Grid(["Who", "Gets", "Share of people", f"Effect, in {units.effect}"], rows, words=2)
 
 
-def _drivers(explanation: Explanation, units: Units) -> dict[str, Any]:
+def _drivers(evaluation: Evaluation, explanation: Explanation, units: Units) -> dict[str, Any]:
     if not any(explanation.importance.values()):
         return {"plot": None}
     rows = []
@@ -249,7 +259,15 @@ def _drivers(explanation: Explanation, units: Units) -> dict[str, Any]:
             groups = sorted(explanation.profile(feature), key=lambda group: group.contributions[i])
             if sizes[feature] > max(sizes.values()) / 4 and len(groups) > 1:
                 spread = (groups[-1].contributions[i] - groups[0].contributions[i]) * units.effect_scale
-                rows.append([str(arm), feature, groups[-1].label, groups[0].label, rounded(spread, spread)])
+                rows.append(
+                    [
+                        arm_name(evaluation, arm),
+                        feature,
+                        groups[-1].label,
+                        groups[0].label,
+                        rounded(spread, spread),
+                    ]
+                )
     header = ["Offer", "Driver", "Effect is highest at", "Lowest at", f"Gap, in {units.effect}"]
     figure = plots.plot_importance(explanation, top=_DRIVERS, scale=units.effect_scale, unit=units.effect)
     return {"plot": _picture(figure), "grid": Grid(header, rows, words=4)}
@@ -267,8 +285,8 @@ def sections_of(evaluation: Evaluation, model: Model | None, tree: Model | None)
         "checks": _checks(evaluation, model),
         "curves": _curves(evaluation),
         "budget": _budget(evaluation, units),
-        "rules": _rules(tree, units) if tree else None,
-        "drivers": _drivers(model.explain(), units) if model else None,
+        "rules": _rules(evaluation, tree, units) if tree else None,
+        "drivers": _drivers(evaluation, model.explain(), units) if model else None,
         "model": model,
         "tree": tree,
     }

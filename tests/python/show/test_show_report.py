@@ -81,6 +81,12 @@ def test_under_a_limit_the_rival_is_random_choice():
     assert "As much spent at random" in page.pictures[0]
 
 
+def test_numbered_arms_are_named_by_their_column():
+    table = HOLDOUT.set_column(4, "arm", [(HOLDOUT["arm"].to_numpy() == "a").astype(int)])
+    page = Page(render(lw.evaluate(None, table, **(ROLES | {"control": 0}), scores="x")))
+    assert "arm = 1 for everyone" in page.pictures[0]
+
+
 def test_names_and_labels_stay_text():
     arm, name = "<script>$\\x^$&amp;", '"><img src=x onerror=1>{{ 1 }}'
 
