@@ -83,7 +83,7 @@ def test_under_a_limit_the_rival_is_random_choice():
 
 def test_numbered_arms_are_named_by_their_column():
     table = HOLDOUT.set_column(4, "arm", [(HOLDOUT["arm"].to_numpy() == "a").astype(int)])
-    page = Page(render(lw.evaluate(None, table, **(ROLES | {"control": 0}), scores="x")))
+    page = Page(render(lw.evaluate(None, table, **(ROLES | {"control": 0}), scores="noise")))
     assert "arm = 1 for everyone" in page.pictures[0]
 
 
