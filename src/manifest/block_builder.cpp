@@ -69,7 +69,7 @@ void BlockBuilder::start_block(size_t least_rows) {
   if (extras_ != nullptr) extras_->make_room(block_, room_);
   if (roles.has_key()) {
     block_[Field::kKey] = Series::of<uint64_t>(room_);
-  } else {
+  } else if (extras_ == nullptr || extras_->needs_keys()) {
     block_[Field::kContent] = Series::of<UInt128>(room_);
   }
 }
@@ -142,7 +142,7 @@ void BlockBuilder::read(const Batch& batch, Runtime& runtime, const Sink& sink) 
     });
     if (extras_ != nullptr) extras_->add(batch, slice, block_, runtime);
     for (const UInt128 content : contents) block_.fingerprint.add_row(content);
-    if (slice.keys.empty()) std::ranges::copy(contents, block_[Field::kContent].as<UInt128>() + block_.rows);
+    if (auto* kept = block_[Field::kContent].as<UInt128>()) std::ranges::copy(contents, kept + block_.rows);
     block_.rows += slice.rows;
   });
 }

@@ -14,6 +14,8 @@ namespace liftwood {
 class ExtraFields {
  public:
   virtual ~ExtraFields() = default;
+  /// Without a need, rows that have no id or cluster do not keep their content.
+  [[nodiscard]] virtual bool needs_keys() const = 0;
   virtual void make_room(Block& block, size_t rows) const = 0;
   /// The slice's rows go after the block's.
   virtual void add(const Batch& batch, const Slice& slice, Block& block, Runtime& runtime) = 0;

@@ -66,15 +66,15 @@ RowSample& RowSample::operator+=(const RowSample& other) {
 
 // Take the rows that occur exactly twice in the two tables together. If the tables are separate draws,
 // each copy falls in either by their sizes alone, however few distinct rows there are. Shared rows show
-// as too many pairs with one copy in each.
+// as too many pairs with one copy in each. Past one sample's cutoff, a pair in the other may have more
+// copies than are seen, which only makes a refusal less likely.
 bool RowSample::overlaps(const RowSample& other) const {
   if (rows_ == 0 || other.rows_ == 0) return false;
   if (rows_ == other.rows_ && sum_ == other.sum_) return true;
-  const uint64_t highest = std::min(cutoff(), other.cutoff());
   uint64_t pairs = 0;
   uint64_t split_pairs = 0;
   for (const auto& [one, rest] : {std::pair(this, &other), std::pair(&other, this)}) {
-    for (size_t i = 0; i < one->hashes_.size() && one->hashes_[i] <= highest; ++i) {
+    for (size_t i = 0; i < one->hashes_.size(); ++i) {
       const auto found = std::ranges::lower_bound(rest->hashes_, one->hashes_[i]);
       if (found == rest->hashes_.end() || *found != one->hashes_[i]) {
         pairs += one->copies_[i] == 2 ? 1 : 0;
@@ -84,12 +84,18 @@ bool RowSample::overlaps(const RowSample& other) const {
       }
     }
   }
-  const double share = static_cast<double>(rows_) / static_cast<double>(rows_ + other.rows_);
-  return binomial_tail(split_pairs, pairs, 2 * share * (1 - share)) < kFalseAlarms;
+  const auto rate = [](const RowSample& a, const RowSample& b) {
+    const auto seen = static_cast<double>(std::min(a.cutoff(), b.cutoff()));
+    return static_cast<double>(a.rows_) * static_cast<double>(b.rows_) * (seen + 1);
+  };
+  const double split = 2 * rate(*this, other);
+  return binomial_tail(split_pairs, pairs, split / (split + rate(*this, *this) + rate(other, other))) <
+         kFalseAlarms;
 }
 
 void RowSample::check() const {
-  expect_sound(capacity_ <= kForComparing && hashes_.size() <= capacity_ && hashes_.size() == copies_.size() &&
+  expect_sound(capacity_ <= kForComparing && hashes_.size() <= capacity_ &&
+                   hashes_.size() == copies_.size() &&
                    std::ranges::adjacent_find(hashes_, std::greater_equal()) == hashes_.end(),
                "sample of rows");
 }

@@ -61,12 +61,12 @@ def verdict_of(evaluation: Evaluation) -> Verdict:
         is_clear = gain.low > 0 and all(each.low > 0 for each in policy.gain_over_arms)
         if gain.low > 0 and not is_clear:
             gain = min(policy.gain_over_arms, key=lambda each: each.low)
+    measured = f" (it gains {_amount(evaluation, gain)})" if gain.value or gain.se else ""
     kind: Any = "better" if is_clear else "worse" if gain.high < 0 else "no evidence"
     text = {
         "better": f"Targeting beats {rival} by {_amount(evaluation, gain)}.",
         "worse": f"Targeting does worse than {rival}, by {_amount(evaluation, gain, -1)}: {advice}.",
-        "no evidence": f"There is no evidence that targeting beats {rival} "
-        f"(it gains {_amount(evaluation, gain)}): {advice}.",
+        "no evidence": f"There is no evidence that targeting beats {rival}{measured}: {advice}.",
     }[kind]
     return Verdict(kind, text, "random" if evaluation.is_limited else "best arm", gain)
 

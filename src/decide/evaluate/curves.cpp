@@ -131,9 +131,9 @@ void CurvePlan::tally(const JudgedBlock& block, RowRange rows, Totals& totals) c
         amount = costs[to] - costs[from];
       }
       const std::array<int64_t, kSlots> values{
-          from == 0 ? weight_scale.fixed(row.weight) : 0,
-          outcome_scale.fixed(row.weight * (row.arm_part(to) - row.arm_part(from))),
-          scale.fixed(row.weight * amount)};
+          from == 0 ? cut_to(weight_scale, row.weight) : 0,
+          cut_to(outcome_scale, row.weight * (row.arm_part(to) - row.arm_part(from))),
+          cut_to(scale, row.weight * amount)};
       const bool ends_row = i + 1 == bins.size() || ranked.steps[i + 1].row != at;
       const bool alone = from == 0 && ends_row && block.is_alone(at);
       moments.add(by_fold[block.fold(at)].cells[bins[i] - 1], values, alone);

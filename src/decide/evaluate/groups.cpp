@@ -25,10 +25,10 @@ void GroupPlan::tally(const JudgedBlock& block, RowRange rows, Totals& totals) c
     const JudgedRow row = block.row(at);
     const size_t group = judging.layout.groups > 0 ? block.group(at) : 0;
     const size_t own = 2 * (1 + size_t{row.arm});
-    values[0] = scales.weight.fixed(row.weight);
-    values[1] = scales.outcome.fixed(row.weight * row.baseline);
-    values[own] = scales.weight.fixed(row.weight * row.inverse_chance);
-    values[own + 1] = scales.outcome.fixed(row.weight * row.correction);
+    values[0] = cut_to(scales.weight, row.weight);
+    values[1] = cut_to(scales.outcome, row.weight * row.baseline);
+    values[own] = cut_to(scales.weight, row.weight * row.inverse_chance);
+    values[own + 1] = cut_to(scales.outcome, row.weight * row.correction);
     const bool alone = block.is_alone(at);
     totals.items[0].add(group, values, alone);
     totals.items[1].add((group * judging.layout.arms) + row.arm, {}, alone);

@@ -168,7 +168,7 @@ JudgedRows load_judged_rows(Engine& engine, const Survey& survey, const Subjects
   const size_t row_bytes = kept_row_bytes(survey) + (layout.numbers() * sizeof(double)) + layout.choices();
   const bool draws_folds = settings.adjust || settings.fits_propensity || layout.policies > 0;
   Rows rows = load_rows(engine, survey, row_bytes, draws_folds, [&](size_t block_rows) {
-    return std::make_unique<JudgedLoadPass>(JudgedLoadPlan{survey, subjects, block_rows});
+    return std::make_unique<JudgedLoadPass>(JudgedLoadPlan{survey, subjects, block_rows, draws_folds});
   });
   PreparedRows prepared = prepare_rows(engine, survey, std::move(rows), settings);
 

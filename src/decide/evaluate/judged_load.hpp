@@ -34,8 +34,9 @@ struct JudgedLoadPlan {
   Survey survey;
   Subjects subjects;
   size_t block_rows = 0;
+  bool keyed = false;
 
-  void fields(auto& io) { io(survey, subjects, block_rows); }
+  void fields(auto& io) { io(survey, subjects, block_rows, keyed); }
   void check() const { expect_sound(block_rows <= kMaxBlockRows, "load plan"); }
 };
 
@@ -56,6 +57,7 @@ class JudgedLoadPass : public PlannedPass<JudgedLoadPlan>, private ExtraFields {
     uint8_t* choices;
   };
 
+  [[nodiscard]] bool needs_keys() const override { return plan_.keyed; }
   void make_room(Block& block, size_t rows) const override;
   void add(const Batch& batch, const Slice& slice, Block& block, Runtime& runtime) override;
 

@@ -43,6 +43,9 @@ struct Scales {
   void fields(auto& io) { io(weight, outcome, cost, loss, scores); }
 };
 
+/// At 61 bits, cutting off the fraction is as good as Scale::fixed's rounding, and it needs no branch.
+inline int64_t cut_to(Scale scale, double value) { return static_cast<int64_t>(value * scale.per_unit); }
+
 /// What turns kept rows into doubly robust scores.
 struct Judging {
   Layout layout;
@@ -72,7 +75,9 @@ struct JudgedRow {
 
   /// The doubly robust score less the baseline, which all arms share.
   [[nodiscard]] double arm_part(size_t of_arm) const {
-    return means[of_arm] + (correction * static_cast<double>(of_arm == arm));
+    // A mask, since a branch on a random arm is mispredicted half the time.
+    const uint64_t own = -static_cast<uint64_t>(of_arm == arm);
+    return means[of_arm] + std::bit_cast<double>(std::bit_cast<uint64_t>(correction) & own);
   }
   [[nodiscard]] double score(size_t of_arm) const { return baseline + arm_part(of_arm); }
 };
@@ -107,7 +112,6 @@ class JudgedBlock {
   }
   [[nodiscard]] bool is_alone(size_t at) const { return ends_unit(at) && (at == 0 || ends_unit(at - 1)); }
   [[nodiscard]] uint64_t key(size_t at) const { return keys_[at]; }
-  [[nodiscard]] bool has_keys() const { return keys_ != nullptr; }
 
  private:
   const Layout& layout_;

@@ -42,7 +42,8 @@ class Moments {
     Int128* products = within_.data() + (cell * paired * paired);
     for (size_t i = 0; i < paired; ++i, products += paired) {
       const int64_t factor = values[i] >> shift;
-      for (size_t j = i; j < paired && factor != 0; ++j) products[j] += Int128{factor} * (values[j] >> shift);
+      if (paired > kFewSlots && factor == 0) continue;
+      for (size_t j = i; j < paired; ++j) products[j] += Int128{factor} * (values[j] >> shift);
     }
   }
   void close_unit();
@@ -57,6 +58,9 @@ class Moments {
 
  private:
   friend class Figures;
+
+  /// Up to here, looking for zeros costs more than multiplying them.
+  static constexpr size_t kFewSlots = 16;
 
   void add_to_unit(size_t cell, std::span<const int64_t> values);
 

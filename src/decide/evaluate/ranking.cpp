@@ -94,19 +94,19 @@ std::vector<Cell> refined(std::span<const Cell> cells, std::span<const Cell> ope
 }  // namespace
 
 void RankedSteps::read(const Judging& judging, const JudgedBlock& block, RowRange rows, size_t ranking) {
-  const bool is_score = ranking < judging.layout.score_arms.size();
-  steps.resize(is_score ? rows.count : 0);
-  ranks.resize(steps.size());
-  const uint8_t arm = is_score ? judging.layout.score_arms[ranking] : 0;
-  for (size_t i = 0; i < rows.count; ++i) {
-    const auto row = static_cast<uint32_t>(rows.begin + i);
-    if (is_score) {
-      steps[i] = {row, 0, arm};
-      ranks[i] = (judging.sense * block.scores(row)[ranking]) + 0.0;
-    } else {
-      add_spending_steps(judging, block, row, *this);
-    }
+  const auto first = static_cast<uint32_t>(rows.begin);
+  if (ranking == judging.layout.score_arms.size()) {
+    steps.clear();
+    ranks.clear();
+    for (uint32_t i = 0; i < rows.count; ++i) add_spending_steps(judging, block, first + i, *this);
+    return;
   }
+  steps.resize(rows.count);
+  ranks.resize(rows.count);
+  const uint8_t arm = judging.layout.score_arms.at(ranking);
+  for (uint32_t row = first; Step& step : steps) step = {row++, 0, arm};
+  const double sense = judging.sense;
+  for (size_t i = 0; i < rows.count; ++i) ranks[i] = (sense * block.scores(first + i)[ranking]) + 0.0;
 }
 
 std::vector<uint8_t> RankedSteps::bins(const JudgedBlock& block,

@@ -16,15 +16,15 @@ inline size_t rankings_of(const Layout& layout) {
 
 /// Moving a row from one arm to another. Each row has one step from the control, and it comes first.
 struct Step {
-  uint32_t row = 0;
-  uint8_t from = 0;
-  uint8_t to = 0;
+  uint32_t row;
+  uint8_t from;
+  uint8_t to;
 };
 
 /// One ranking's steps for some rows, in the rows' order.
 struct RankedSteps {
-  std::vector<Step> steps;
-  std::vector<double> ranks;  // the highest is taken first
+  Buffer<Step> steps;
+  Buffer<double> ranks;  // the highest is taken first
 
   void read(const Judging& judging, const JudgedBlock& block, RowRange rows, size_t ranking);
 

@@ -172,8 +172,8 @@ void FoldTotalsPlan::tally(const JudgedBlock& block, RowRange rows, Totals& tota
     const double* costs = block.costs(at);
     Int128* sums = &totals.items[folds.of(judging.layout, block, at) * 2 * arms];
     for (size_t arm = 0; arm < arms; ++arm) {
-      sums[2 * arm] += judging.scales.outcome.fixed(row.weight * row.arm_part(arm));
-      if (costs != nullptr) sums[(2 * arm) + 1] += judging.scales.cost.fixed(row.weight * costs[arm]);
+      sums[2 * arm] += cut_to(judging.scales.outcome, row.weight * row.arm_part(arm));
+      if (costs != nullptr) sums[(2 * arm) + 1] += cut_to(judging.scales.cost, row.weight * costs[arm]);
     }
   }
 }
@@ -192,10 +192,10 @@ void ValuePlan::tally(const JudgedBlock& block, RowRange rows, Totals& totals) c
   for (size_t at = rows.begin; at < rows.begin + rows.count; ++at) {
     const JudgedRow row = block.row(at);
     const double* costs = block.costs(at);
-    const int64_t weight = values[Slots::kWeight] = scales.weight.fixed(row.weight);
+    const int64_t weight = values[Slots::kWeight] = cut_to(scales.weight, row.weight);
     for (size_t arm = 0; arm < arms; ++arm) {
-      values[Slots::kScores + arm] = scales.outcome.fixed(row.weight * row.score(arm));
-      if (costs != nullptr) values[slots.costs + arm] = scales.cost.fixed(row.weight * costs[arm]);
+      values[Slots::kScores + arm] = cut_to(scales.outcome, row.weight * row.score(arm));
+      if (costs != nullptr) values[slots.costs + arm] = cut_to(scales.cost, row.weight * costs[arm]);
     }
     for (size_t i = 0; arms + i < slots.options; ++i) {
       const size_t given =
@@ -207,7 +207,7 @@ void ValuePlan::tally(const JudgedBlock& block, RowRange rows, Totals& totals) c
       }
     }
     if (judging.layout.has_model) {
-      values[slots.loss] = scales.loss.fixed(row.weight * loss_of(row, block.scores(at), arms));
+      values[slots.loss] = cut_to(scales.loss, row.weight * loss_of(row, block.scores(at), arms));
     }
     const bool alone = block.is_alone(at);
     totals.items[0].add(0, values, alone);

@@ -24,6 +24,12 @@ def test_training_rows_are_refused_whole_or_in_part(sharded):
     assert lw.evaluate(model, fresh).rows == 4000
 
 
+def test_one_training_row_in_a_hundred_is_found():
+    table = experiment(60_000)
+    with pytest.raises(lw.LiftwoodError, match="cross_evaluate"):
+        lw.evaluate(lw.train(table[:30_000], **TREE), table[29_700:])
+
+
 def test_a_small_training_table_is_found_inside_a_large_one():
     table = experiment(30_000)
     with pytest.raises(lw.LiftwoodError, match="cross_evaluate"):

@@ -70,6 +70,31 @@ def test_intervals_cover_the_true_value(world, roles, runs):
     assert 0.925 <= np.mean([value.low <= RULE_VALUE <= value.high for value in values]) <= 0.975
 
 
+def test_fitted_propensities_remove_confounding():
+    def effect(seed, **options):
+        return lw.evaluate(None, experiment(1500, seed, confounded=True), **ROLES, **options).arms[1].effect
+
+    with pytest.warns(lw.LiftwoodWarning, match='"z"'):
+        fitted = [effect(seed, features=["x", "z"], n_jobs=1) for seed in range(150)]
+    assert 0.91 <= np.mean([each.low <= 0.5 <= each.high for each in fitted]) <= 0.99
+    assert effect(0).low > 1
+
+
+def test_a_confounded_holdout_is_corrected_for_a_model_too(model):
+    with pytest.warns(lw.LiftwoodWarning, match='"z"'):
+        result = lw.evaluate(model, experiment(6000, confounded=True), policies="rule", adjust=False)
+    assert result.policies[1].value.low < RULE_VALUE < result.policies[1].value.high
+
+
+def test_the_best_arm_for_everyone_gains_nothing_over_itself():
+    table = experiment(6000)
+    result = lw.evaluate(None, table.append_column("all", pa.repeat("a", 6000)), **ROLES, policies="all")
+    assert (
+        result.verdict.text
+        == 'There is no evidence that targeting beats the best single offer: send "a" to everyone.'
+    )
+
+
 def test_a_model_is_judged_as_its_own_columns_are(model):
     table = model.transform(experiment(3000))
     scores = {"a": "effect_a", "b": "effect_b"}
