@@ -12,8 +12,8 @@ TRAINING = {
 }
 
 
-def test_cross_fitting_gives_the_local_bits(spark):
+def test_cross_fitting_gives_the_local_bits(to_spark):
     table = simulate_campaign(2000).table
     options = {**TRAINING, "folds": 2}
-    frame = spark.createDataFrame(table).repartition(2)
+    frame = to_spark(table).repartition(2)
     assert lw.cross_evaluate(frame, **options) == lw.cross_evaluate(table, **options)
