@@ -11,13 +11,16 @@ _POSTGRES = ("postgres", "postgresql")
 _MANY_TREES = 10
 
 
-def _refuse_names_alike(columns: Sequence[str], dialect: str) -> None:
+def _refuse_names_alike(read: Sequence[str], added: Sequence[str], dialect: str) -> None:
+    fold = str if dialect in _POSTGRES else str.lower
     seen: dict[str, str] = {}
-    for name in columns:
-        if seen.setdefault(name.lower(), name) != name:
+    for name in [*dict.fromkeys(read), *added]:
+        if fold(name) in seen:
+            advice = "Give the new ones a prefix (prefix=, --prefix)" if name in added else "Rename one"
             raise LiftwoodError(
-                f'The columns "{seen[name.lower()]}" and "{name}" are one in {dialect}, which ignores case.'
+                f'The columns "{seen[fold(name)]}" and "{name}" are one in {dialect}. {advice}.'
             )
+        seen[fold(name)] = name
 
 
 def to_sql(
@@ -35,15 +38,11 @@ def to_sql(
         )
     dialect = str(dialect).lower()
     scorer = BatchScorer(model, prefix=prefix)
-    scorer.refuse_clash(scorer.columns, ignore_case=dialect not in _POSTGRES)
     query = _core.to_sql(model.core, dialect, parts, scorer.schema.names)
+    _refuse_names_alike(scorer.columns, scorer.schema.names, dialect)
     header = f"-- Liftwood model {model.signature}\n"
-    if dialect not in _POSTGRES:
-        _refuse_names_alike(scorer.columns, dialect)
-    elif model.core.trees > _MANY_TREES:
-        header += (
-            "-- Run SET jit = off first: compiling this many trees takes far longer than running them.\n"
-        )
+    if dialect in _POSTGRES and model.core.trees > _MANY_TREES:
+        header += "-- Run SET jit = off first: compiling the trees can take far longer than running them.\n"
     try:
         return header + query.decode()
     except UnicodeDecodeError as error:

@@ -94,7 +94,7 @@ class Explanation:
         import pyarrow as pa
 
         rows = self._rows(outcomes=outcomes, prefix=prefix)
-        rows.refuse_clash(self._source.names, ignore_case=bool(self._source.capacity))
+        self._source.refuse_clash(rows.schema.names)
         if self._source.capacity:
             from liftwood.explanation.spark import with_contributions
 

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liftwood import _core
-from liftwood.errors import LiftwoodError
 from liftwood.model import Model
 from liftwood.scoring import arm_suffixes
 from liftwood.tables import batch_rows
@@ -37,14 +35,6 @@ class RowExplainer:
         )
         self.new_categories: Counter[int] = Counter()
 
-    def refuse_clash(self, existing: Iterable[str], *, ignore_case: bool = False) -> None:
-        fold = str.lower if ignore_case else str
-        if taken := sorted(set(map(fold, existing)) & set(map(fold, self.schema.names))):
-            raise LiftwoodError(
-                f'The table already has a column "{taken[0]}". '
-                "Give the new ones a prefix (prefix=, --prefix)."
-            )
-
     def contributions(self, batch: Any) -> NDArray[np.float64]:
         contributions = np.empty((batch_rows(batch), *self._shape))
         counts = self._core.explain(batch, contributions, self._threads)
@@ -68,7 +58,7 @@ def explain_file(
     """Writes the table's rows as they were, with their contributions, in constant memory."""
     from liftwood.files import write_table
 
-    rows.refuse_clash(table.file.names)
+    table.refuse_clash(rows.schema.names)
     table.output = output
     model.open(table)
     schema = pa.schema([*table.typed.original_schema, *rows.schema])

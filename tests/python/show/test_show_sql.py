@@ -88,7 +88,7 @@ def test_a_tables_name_stays_a_name():
         ("x", "duckdb", 5, "name of a table"),
         ("x" * 64, "postgres", "t", "63 bytes"),
         ("${x}", "spark", "t", "variable"),
-        ("Recommended", "duckdb", "t", "already has a column"),
+        ("Recommended", "duckdb", "t", "are one in duckdb. Give the new ones a prefix"),
     ],
 )
 def test_what_sql_cannot_say_is_refused(feature, dialect, table, message):
