@@ -70,7 +70,7 @@ Feature groups_of(Engine& engine, const EvaluationRequest& request, const std::s
     const FeatureRequest feature{.column = {.name = by, .categorical = categorical}};
     return survey_table(engine, request.roles, {&feature, 1}, bins, 0).manifest.features.at(0);
   };
-  const Feature feature = surveyed(false, kMaxBins);
+  Feature feature = surveyed(false, kMaxBins);
   if (feature.is_category()) return feature;
   const size_t values = feature.boundaries.size() + 1;
   const bool is_few = values <= std::max(kFewValues, request.bins) && values < kMaxBins;

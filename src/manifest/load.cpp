@@ -52,7 +52,7 @@ Rows load_rows(Engine& engine, const Survey& survey, size_t row_bytes, bool keye
   }
 
   engine.runtime().begin_stage("Binning rows", fingerprint.rows);
-  const Rows rows = engine.keep(std::move(*pass_for(block_rows)), fingerprint);
+  Rows rows = engine.keep(std::move(*pass_for(block_rows)), fingerprint);
   if (!keyed || survey.roles.has_key()) return rows;
   return engine.keep(RowKeyPass({.buckets = buckets, .block_rows = block_rows}), rows, Regroup::kYes);
 }
