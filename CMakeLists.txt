@@ -53,6 +53,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   liftwood_add_kernels(NEON)
 endif()
 
+if(NOT SKBUILD)  # a wheel holds only the Python module
+  include(cmake/install.cmake)
+endif()
 if(LIFTWOOD_PYTHON)
   add_subdirectory(bindings)
 endif()

@@ -1,0 +1,141 @@
+// Scoring batches and single rows, for the public API.
+#include <array>
+
+#include "api/public_state.hpp"
+#include "table/arrow.hpp"
+
+namespace liftwood {
+namespace {
+
+/// A value as a column of one row, so that the code that reads batches reads it too.
+class OneRowColumn {
+ public:
+  OneRowColumn(std::string_view name, const RowValue& value) : column{.name = name, .length = 1} {
+    if (const auto* text = std::get_if<std::string_view>(&value)) {
+      offsets_[1] = std::ssize(*text);
+      characters_ = text->empty() ? "" : text->data();
+      column.text = &characters_;
+      point_at(Storage::kText64, offsets_.data());
+    } else if (const auto* whole = std::get_if<int64_t>(&value)) {
+      point_at(Storage::kInt64, whole);
+    } else {
+      point_at(Storage::kFloat64, &std::get<double>(value));
+    }
+  }
+  OneRowColumn(const OneRowColumn&) = delete;
+  OneRowColumn& operator=(const OneRowColumn&) = delete;
+
+  Column column;
+
+ private:
+  void point_at(Storage storage, const void* values) {
+    column.storage = storage;
+    column.stride = width_of(storage);
+    column.values = static_cast<const char*>(values);
+  }
+
+  std::array<int64_t, 2> offsets_{};
+  const void* characters_ = nullptr;
+};
+
+/// One thread's working memory for single rows.
+struct RowReader {
+  /// Fills `values` as the trees take them, and returns how many categories are new.
+  size_t read(const FeatureReading& reading, std::span<const RowValue> row) {
+    values.resize(row.size());
+    size_t new_categories = 0;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const auto& binner = reading.binners[i];
+      if (const auto* number = std::get_if<double>(&row[i]); number != nullptr && !binner) {
+        values[i] = *number;
+        continue;
+      }
+      const Feature& feature = reading.features[i];
+      const OneRowColumn cell(feature.name, row[i]);
+      if (binner) {
+        uint8_t bin = 0;
+        new_categories += binner->bin(cell.column, labels.read(cell.column, {0, 1}), &bin);
+        values[i] = bin == 0 ? kMissing : bin;
+      } else if (cell.column.is_text()) {
+        if (feature.kind == FeatureKind::kNumber)
+          refuse_other_kind(feature, labels.read(cell.column, {0, 1}));
+        values[i] = kMissing;
+      } else {
+        values[i] = *read_numbers(cell.column, {0, 1}, &values[i]);
+      }
+    }
+    return new_categories;
+  }
+
+  std::vector<double> values;
+  LabelReader labels;
+};
+
+void check_row_size(std::span<const RowValue> row, std::span<const std::string> names) {
+  if (row.size() == names.size()) return;
+  fail("The row has ", counted(row.size(), "value"), ", but the model reads ", names.size(), ": ",
+       listed(names), ".");
+}
+
+Batch view_unreleased(const ArrowSchema& schema, const ArrowArray& batch,
+                      std::span<const std::string> names) {
+  if (schema.release == nullptr || batch.release == nullptr) fail("The Arrow batch has been released.");
+  return view_batch(schema, batch, names);
+}
+
+}  // namespace
+
+BatchScores UpliftModel::predict(const ArrowSchema& schema, const ArrowArray& batch, size_t threads) const {
+  const Batch rows = view_unreleased(schema, batch, features());
+  BatchScores scores{.rows = rows.rows, .outcomes = std::vector<double>(rows.rows * arms().size())};
+  Runtime runtime(threads);
+  scores.new_categories = state_->scorer.predict(rows, runtime, scores.outcomes.data());
+  return scores;
+}
+
+BatchScores UpliftModel::decide(const ArrowSchema& schema, const ArrowArray& batch, size_t threads) const {
+  const Batch rows = view_unreleased(schema, batch, columns());
+  const size_t width = arms().size();
+  BatchScores scores{.rows = rows.rows,
+                     .outcomes = std::vector<double>(rows.rows * width),
+                     .recommended = std::vector<uint8_t>(rows.rows)};
+  Runtime runtime(threads);
+  scores.new_categories = state_->scorer.decide(rows, runtime, [&](const ScoredTile& tile) {
+    for (size_t i = 0; i < tile.rows.count; ++i) {
+      std::copy_n(tile.row(i), width, &scores.outcomes[(tile.rows.begin + i) * width]);
+      scores.recommended[tile.rows.begin + i] = tile.recommended(i);
+    }
+  });
+  return scores;
+}
+
+size_t UpliftModel::predict_row(std::span<const RowValue> row, std::span<double> outcomes) const {
+  check_row_size(row, features());
+  if (outcomes.size() != arms().size()) {
+    fail("There is room for ", counted(outcomes.size(), "outcome"), ", but the model has ", arms().size(),
+         " arms.");
+  }
+  thread_local RowReader reader;
+  const size_t new_categories = reader.read(state_->reading, row);
+  state_->scorer.predict_row(reader.values, outcomes.data());
+  return new_categories;
+}
+
+RowDecision UpliftModel::decide_row(std::span<const RowValue> row, std::span<double> outcomes) const {
+  check_row_size(row, columns());
+  const size_t new_categories = predict_row(row.first(features().size()), outcomes);
+
+  const std::vector<size_t>& positions = state_->policy_positions;
+  std::vector<std::optional<OneRowColumn>> cells(positions.size());
+  Batch batch{.rows = 1};
+  std::vector<size_t> places;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    batch.columns.push_back(cells[i].emplace(columns()[positions[i]], row[positions[i]]).column);
+    places.push_back(i);
+  }
+  Decider decider(state_->model.policy, outcomes.size());
+  decider.read(batch, places, {0, 1});
+  return {.recommended = decider.recommend(0, outcomes.data()), .new_categories = new_categories};
+}
+
+}  // namespace liftwood
