@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(liftwood VERSION 0.1.0 LANGUAGES CXX)
 
-option(LIFTWOOD_PYTHON "Build the Python module" ${SKBUILD})
+option(LIFTWOOD_PYTHON "Build the Python module" OFF)
 option(LIFTWOOD_TESTS "Build the C++ tests" OFF)
+if(SKBUILD)  # its value is 2, which option() would read as OFF
+  set(LIFTWOOD_PYTHON ON)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
