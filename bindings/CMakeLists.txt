@@ -3,7 +3,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE liftwood)
 

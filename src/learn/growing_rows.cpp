@@ -7,6 +7,16 @@ namespace {
 
 constexpr size_t kChunk = 16'384;
 
+Int128 sum_of(const int64_t* values, std::span<const uint32_t> rows) {
+  constexpr size_t kLookAhead = 48;
+  Int128 sum = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + kLookAhead < rows.size()) __builtin_prefetch(values + rows[i + kLookAhead]);
+    sum += values[rows[i]];
+  }
+  return sum;
+}
+
 void lay_out_values(GrowingRows& rows, size_t begin, size_t end) {
   const Growth& growth = rows.growth;
   const Target& target = growth.target;
@@ -70,11 +80,11 @@ Packing GrowingRows::packing_for(const NodeRows& node) const {
 void GrowingRows::add_up(const NodeRows& node, std::vector<ArmTotal>& totals) const {
   for (const auto& rows : node.by_arm) {
     ArmTotal total{.rows = rows.size()};
-    for (const uint32_t row : rows) total.sum += wide_values[row];
+    total.sum = sum_of(wide_values.data(), rows);
     if (wide_weights.empty()) {
       total.weight = Int128{growth.target.weight_scale.fixed(1)} * rows.size();
     } else {
-      for (const uint32_t row : rows) total.weight += wide_weights[row];
+      total.weight = sum_of(wide_weights.data(), rows);
     }
     totals.push_back(total);
   }

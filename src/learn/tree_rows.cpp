@@ -96,6 +96,7 @@ std::array<NodeRows, 2> TreeRows::divide(const NodeRows& node, const Split& spli
     size_t left = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < rows.size(); ++i) {
+      if (i + (2 * kLookAhead) < rows.size()) __builtin_prefetch(bins + rows[i + (2 * kLookAhead)]);
       const uint32_t row = rows[i];
       const size_t side = goes_left[bins[row]];
       rows[left] = row;

@@ -12,9 +12,12 @@ struct BinGrid {
   double cells_per_unit = 0;
   double last_cell = 0;
   unsigned steps = 0;
-  unsigned boundaries = 0;
+  unsigned levels = 0;                 // of `heap`
   const uint8_t* first_bin = nullptr;  // by grid cell, and then 0 for missing
   const double* upper = nullptr;       // the largest value of each bin, padded with infinity
+  /// The boundaries as float32 in a search tree, the children of i at 2i and 2i + 1. AVX-512 holds it
+  /// in registers, and leaves to the grid only values that float32 cannot tell from a boundary.
+  const float* heap = nullptr;
 };
 
 struct BinKernels {

@@ -13,12 +13,23 @@ namespace {
 
 constexpr size_t kGridCellsPerBoundary = 16;
 
+Buffer<float> search_heap(std::span<const double> boundaries, unsigned levels) {
+  Buffer<float> heap(std::max(32U, 1U << levels), std::numeric_limits<float>::infinity());
+  for (size_t i = 0; i < boundaries.size(); ++i) {
+    // Rounding keeps the order, and what is too large for float32 becomes infinite.
+    heap[((size_t{1} << levels) + i + 1) >> (std::countr_zero(i + 1) + 1)] =
+        static_cast<float>(boundaries[i]);
+  }
+  return heap;
+}
+
 }  // namespace
 
 NumberBinner::NumberBinner(std::span<const double> boundaries) {
   LIFTWOOD_ASSERT(boundaries.size() < kMaxBins);
   const size_t cells = (boundaries.size() * kGridCellsPerBoundary) + 1;
-  grid_.boundaries = static_cast<unsigned>(boundaries.size());
+  grid_.levels = static_cast<unsigned>(std::bit_width(boundaries.size()));
+  heap_ = search_heap(boundaries, grid_.levels);
   grid_.last_cell = static_cast<double>(cells - 1);
   grid_.cells_per_unit = 1;
   std::span<const double> finite = boundaries;
@@ -51,6 +62,7 @@ void NumberBinner::bin(std::span<const double> values, uint8_t* bins) const {
   BinGrid grid = grid_;
   grid.first_bin = first_bin_.data();
   grid.upper = upper_.data();
+  grid.heap = heap_.data();
   kernels<BinKernels>().bin(grid, values.data(), values.size(), bins);
 }
 

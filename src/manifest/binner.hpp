@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/buffer.hpp"
 #include "manifest/bin_kernels.hpp"
 #include "manifest/manifest.hpp"
 #include "table/labels.hpp"
@@ -21,6 +22,7 @@ class NumberBinner {
   BinGrid grid_;
   std::vector<uint8_t> first_bin_;
   std::vector<double> upper_;
+  Buffer<float> heap_;
 };
 
 class CategoryBinner {

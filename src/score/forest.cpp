@@ -13,6 +13,27 @@ constexpr size_t kFewestRowsForBitmaps = 12;
 constexpr size_t kRunBytes = size_t{24} << 10U;
 constexpr size_t kLongestRun = 16;
 
+/// Asks for memory a few cache lines at a time: about as many as arrive while one tree is scored.
+class Prefetcher {
+ public:
+  explicit Prefetcher(std::span<const std::string_view> ranges) : ranges_(ranges) {}
+
+  void step() {
+    constexpr size_t kLine = 64;
+    for (size_t lines = 0; lines < 48 && !ranges_.empty(); ++lines) {
+      __builtin_prefetch(ranges_[0].data() + done_, 0, 2);
+      done_ += kLine;
+      if (done_ < ranges_[0].size()) continue;
+      ranges_ = ranges_.subspan(1);
+      done_ = 0;
+    }
+  }
+
+ private:
+  std::span<const std::string_view> ranges_;
+  size_t done_ = 0;
+};
+
 size_t padded_width(size_t arms) { return arms <= 2 ? 2 : (arms <= 4 ? 4 : round_up(arms, 8)); }
 
 }  // namespace
@@ -35,13 +56,14 @@ const BitmapPlan& CompiledForest::plan() const {
   return *plan_;
 }
 
-const double* TileScorer::score(const double* const* columns, size_t rows) {
+const double* TileScorer::score(const double* const* columns, size_t rows,
+                                std::span<const std::string_view> upcoming) {
   sums_.resize(round_up(rows, 8) * forest_.width_);
   std::ranges::fill(sums_, 0.0);
   if (rows < kFewestRowsForBitmaps) {
     add_by_walking(columns, rows);
   } else {
-    add_by_bitmaps(columns, rows);
+    add_by_bitmaps(columns, rows, upcoming);
   }
   const Ensemble& ensemble = forest_.ensemble_;
   kernels<ScoreKernels>().finish(sums_.data(), rows, forest_.width_, forest_.base_.data(), ensemble.divisor,
@@ -100,7 +122,8 @@ void TileScorer::walk_from(size_t tree, const uint8_t* exits, const double* cons
   forest_.walker_.walk_rows(cursors_, columns, leaves_.data());
 }
 
-void TileScorer::add_by_bitmaps(const double* const* columns, size_t rows) {
+void TileScorer::add_by_bitmaps(const double* const* columns, size_t rows,
+                                std::span<const std::string_view> upcoming) {
   const auto& kernel = kernels<ScoreKernels>();
   const size_t width = forest_.width_;
   index_columns(columns, rows);
@@ -113,7 +136,9 @@ void TileScorer::add_by_bitmaps(const double* const* columns, size_t rows) {
     run = run_bytes = 0;
   };
   const std::vector<BitmapPlan::Top>& tops = forest_.plan().tops;
+  Prefetcher prefetcher(upcoming);
   for (size_t tree = 0; tree < tops.size(); ++tree) {
+    prefetcher.step();
     const BitmapPlan::Top& top = tops[tree];
     uint8_t* exits = &exits_[run * kTileRows];
     find_exits(top, exits);

@@ -43,14 +43,16 @@ class TileScorer {
   explicit TileScorer(const CompiledForest& forest) : forest_(forest) {}
 
   /// The scores of up to kTileRows rows, width() apart, valid until the next call.
-  const double* score(const double* const* columns, size_t rows);
+  /// `upcoming` is memory that the next call will need, which is fetched while the trees are worked through.
+  const double* score(const double* const* columns, size_t rows,
+                      std::span<const std::string_view> upcoming = {});
 
   /// After score(): the values of the leaf that each row reaches in one tree.
   void find_leaves(size_t tree, const double* const* columns, size_t rows, const double** values);
 
  private:
   void add_by_walking(const double* const* columns, size_t rows);
-  void add_by_bitmaps(const double* const* columns, size_t rows);
+  void add_by_bitmaps(const double* const* columns, size_t rows, std::span<const std::string_view> upcoming);
   void index_columns(const double* const* columns, size_t rows);
   void find_exits(const BitmapPlan::Top& top, uint8_t* exits);
   void walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows);

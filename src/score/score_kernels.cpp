@@ -202,13 +202,13 @@ void to_columns(const double* first, size_t stride, size_t count, size_t rows, d
           square[i] = Side::load_unaligned(first + ((row + i) * stride) + column);
         xsimd::transpose(square, square + kSide);
         for (size_t i = 0; i < kSide; ++i)
-          square[i].store_aligned(columns + ((column + i) * kTileRows) + row);
+          square[i].store_aligned(columns + ((column + i) * kColumnStride) + row);
       }
     }
   }
   for (size_t row = 0; row < rows; ++row) {
     for (size_t column = row < block_rows ? block_columns : 0; column < count; ++column) {
-      columns[(column * kTileRows) + row] = first[(row * stride) + column];
+      columns[(column * kColumnStride) + row] = first[(row * stride) + column];
     }
   }
 }

@@ -12,6 +12,8 @@
 namespace liftwood {
 
 inline constexpr size_t kTileRows = 512;
+/// Doubles from one column of a tile to the next: not a power of two, or all would share a cache set.
+inline constexpr size_t kColumnStride = kTileRows + 8;
 inline constexpr size_t kBitmapBytes = kTileRows / 8;
 inline constexpr unsigned kBitmapLevels = 8;
 
@@ -45,7 +47,7 @@ struct ScoreKernels {
   /// sums = clamp(sums / divisor + base), with `base` as wide as a row, or repeated up to 8.
   void (*finish)(double* sums, size_t rows, size_t width, const double* base, double divisor, double lowest,
                  double highest);
-  /// Rows of `count` adjacent values, `stride` values apart, to columns of kTileRows.
+  /// Rows of `count` adjacent values, `stride` values apart, to columns kColumnStride apart.
   void (*to_columns)(const double* first, size_t stride, size_t count, size_t rows, double* columns);
 };
 

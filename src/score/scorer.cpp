@@ -61,7 +61,9 @@ NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
     for (size_t begin = task * task_rows; begin < end; begin += kTileRows) {
       const RowRange rows{begin, std::min(kTileRows, end - begin)};
       const double* const* columns = loan->reader.read(batch, rows);
-      visit({rows, loan->scorer.score(columns, rows.count), forest_.width(), columns, loan->scorer,
+      const size_t next = begin + rows.count;
+      const auto upcoming = loan->reader.memory_of(batch, {next, std::min(kTileRows, end - next)});
+      visit({rows, loan->scorer.score(columns, rows.count, upcoming), forest_.width(), columns, loan->scorer,
              loan->decider});
     }
     runtime.advance(end - (task * task_rows));

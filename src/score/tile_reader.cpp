@@ -29,8 +29,8 @@ TileReader::TileReader(const FeatureReading& reading)
     : new_categories(reading.features.size()), reading_(reading), columns_(reading.features.size()) {}
 
 double* TileReader::scratch(size_t feature) {
-  values_.resize(columns_.size() * kTileRows);
-  return &values_[feature * kTileRows];
+  values_.resize(columns_.size() * kColumnStride);
+  return &values_[feature * kColumnStride];
 }
 
 /// The common NumPy case: the features are all of a row-major matrix's adjacent columns, in some order.
@@ -65,6 +65,17 @@ const double* TileReader::read_feature(size_t index, const Column& column, RowRa
   if (feature.kind == FeatureKind::kNumber && column.is_text())
     refuse_other_kind(feature, labels_.read(column, rows));
   return reading_.needed[index] != 0 ? read_numbers(column, rows, scratch(index)) : kUnused.data();
+}
+
+std::span<const std::string_view> TileReader::memory_of(const Batch& batch, RowRange rows) {
+  memory_.clear();
+  for (size_t i = 0; i < columns_.size() && rows.count > 0; ++i) {
+    const Column& column = batch.columns[i];
+    if (reading_.needed[i] == 0 || column.stride <= 0) continue;
+    memory_.emplace_back(column.address(rows.begin), (rows.count - 1) * column.stride);
+    if (column.stride > width_of(column.storage)) break;  // a row-major matrix: that was all of it
+  }
+  return memory_;
 }
 
 const double* const* TileReader::read(const Batch& batch, RowRange rows) {

@@ -23,6 +23,9 @@ class TileReader {
   /// The batch holds the features in the manifest's order. Valid until the next call.
   const double* const* read(const Batch& batch, RowRange rows);
 
+  /// Where the numbers of the given rows lie, if they are together.
+  std::span<const std::string_view> memory_of(const Batch& batch, RowRange rows);
+
   /// By feature, the rows read so far whose category training never met.
   std::vector<uint64_t> new_categories;
 
@@ -34,6 +37,7 @@ class TileReader {
   const FeatureReading& reading_;
   Buffer<double> values_;
   std::vector<const double*> columns_;
+  std::vector<std::string_view> memory_;
   LabelReader labels_;
 };
 
