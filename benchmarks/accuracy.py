@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [--cache FILE] [--peers-only]
 
 The worlds are those of simulator.py, and of ../shared/worlds.py where that exists. Peers are slow, so
---cache keeps their errors between runs. They are not run on the world of a million rows.
+--cache reads their errors from a file that --peers-only has filled. They are not run on the world of a million rows.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import simulator
 from peers import PEERS
-from timing import ROLES, THREADS, print_header, print_row
+from timing import ROLES, print_header, print_row
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -48,12 +48,12 @@ def liftwood(train, test, **parameters):
     return outcomes[:, 1:] - outcomes[:, :1]
 
 
-def peer_errors(name, train, test, truth, cache, threads):
+def peer_errors(name, train, test, truth, cache, runs):
     known = json.loads(cache.read_text()) if cache and cache.exists() else {}
     errors = known.setdefault(name, {})
     for peer, fit in PEERS.items():
-        if peer not in errors:
-            effects = fit(train, test, threads) if len(train) <= 100_000 else None
+        if runs and peer not in errors:
+            effects = fit(train, test, 1) if len(train) <= 100_000 else None
             errors[peer] = None if effects is None else judge(effects, truth)
             if cache:
                 cache.write_text(json.dumps(known))
@@ -63,14 +63,14 @@ def peer_errors(name, train, test, truth, cache, threads):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path)
-    parser.add_argument("--peers-only", action="store_true", help="only fill the cache, on one thread")
+    parser.add_argument("--peers-only", action="store_true", help="only fill the cache")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     recorded = json.loads((SHARED / "peers.json").read_text())["worlds"] if SHARED.exists() else {}
 
     print_header("World", "auto", "boost", "forest", *PEERS, "Best recorded", "auto / best", "Regret / best")
     for name, train, test, truth in all_worlds():
-        peers = peer_errors(name, train, test, truth, options.cache, 1 if options.peers_only else THREADS)
+        peers = peer_errors(name, train, test, truth, options.cache, options.peers_only or not options.cache)
         if options.peers_only:
             continue
         ours = [judge(liftwood(train, test, method=method), truth) for method in ("auto", "boost", "forest")]
@@ -80,7 +80,7 @@ def main():
         ratios = [
             f"{mine / theirs:.2f}" if theirs else "" for mine, theirs in zip(ours[0], best, strict=True)
         ]
-        errors = [pair[0] if pair else "" for pair in [*ours, *(peers[peer] for peer in PEERS)]]
+        errors = [pair[0] if pair else "" for pair in [*ours, *(peers.get(peer) for peer in PEERS)]]
         print_row(name, *errors, min(others)[0] if others else "", *ratios)
 
 

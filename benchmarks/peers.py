@@ -93,7 +93,9 @@ def perpetual(train, test, threads):
     x, new = features_of(train, test)
 
     def effect_of(rows):
-        booster = UpliftBooster(num_threads=threads)
+        booster = UpliftBooster(
+            num_threads=threads, timeout=2
+        )  # seconds a booster; unlimited, a world takes minutes
         booster.fit(x[rows.index], (rows.arm != "control").to_numpy(float), rows.y.to_numpy())
         return booster.predict(new)
 

@@ -12,7 +12,7 @@ _REAL = ("threshold", "value")
 
 
 def tree_arrays(tree: Mapping[str, Any], number: int, arms: int) -> dict[str, Any]:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for key in (*_WHOLE, *_REAL):
         if not isinstance(tree, Mapping) or key not in tree:
             raise LiftwoodError(f'Tree {number} must be a dictionary with the array "{key}".')

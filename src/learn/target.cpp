@@ -54,16 +54,12 @@ void ArmTotalsPlan::check() const { expect_sound(arms <= kMaxArms, "arm count");
 void ArmTotalsPass::map(const BlockPtr& block, Task& task) {
   Totals totals{.arms = std::vector<ArmTotal>(plan_.arms)};
   const double* chances = block->numbers(Field::kPropensity);
-  for (size_t row = 0; row < block->rows;) {
+  for (size_t row = 0; row < block->rows; ++row) {
     const uint8_t arm = block->arms()[row];
-    ArmTotal run;
-    for (; row < block->rows && block->arms()[row] == arm; ++row) {
-      run += plan_.target.total_of(*block, row);
-      if (chances == nullptr || arm != 0) continue;
-      totals.inverse_chance += kInverseScale.fixed(1 / chances[row]);
-      totals.inverse_complement += kInverseScale.fixed(1 / std::max(1 - chances[row], kLeastPropensity));
-    }
-    totals.arms.at(arm) += run;
+    totals.arms.at(arm) += plan_.target.total_of(*block, row);
+    if (chances == nullptr || arm != 0) continue;
+    totals.inverse_chance += kInverseScale.fixed(1 / chances[row]);
+    totals.inverse_complement += kInverseScale.fixed(1 / std::max(1 - chances[row], kLeastPropensity));
   }
   task.send_value(0, totals);
 }

@@ -1,5 +1,6 @@
 #include "table/labels.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -11,6 +12,16 @@ namespace liftwood {
 namespace {
 
 constexpr int kCommonWholeNumbers = 1024;
+
+std::span<const Label> common_whole_numbers() {
+  static std::array<std::string, kCommonWholeNumbers> texts;
+  static const auto labels = [] {
+    std::array<Label, kCommonWholeNumbers> all;
+    for (size_t i = 0; i < all.size(); ++i) all[i] = Label::of(texts[i] = std::to_string(i));
+    return all;
+  }();
+  return labels;
+}
 
 bool is_whole(double value) { return std::abs(value) < 0x1p126 && value == std::trunc(value); }
 
@@ -73,12 +84,7 @@ std::string_view text_at(const Column& column, size_t row) {
 }
 
 Label LabelReader::whole_number(Int128 value) {
-  static const std::vector<std::string> common = [] {
-    std::vector<std::string> texts(kCommonWholeNumbers);
-    for (int i = 0; i < kCommonWholeNumbers; ++i) texts[i] = std::to_string(i);
-    return texts;
-  }();
-  if (value >= 0 && value < kCommonWholeNumbers) return Label::of(common[static_cast<size_t>(value)]);
+  if (value >= 0 && value < kCommonWholeNumbers) return common_whole_numbers()[static_cast<size_t>(value)];
   return Label::of(number_texts_.emplace_back(integer_text(value)));
 }
 
@@ -115,6 +121,16 @@ std::span<Label> LabelReader::read(const Column& column, RowRange rows) {
   } else if (column.is_text() && !column.dictionary) {
     for (size_t i = 0; i < rows.count; ++i) {
       labels_[i] = column.is_null(rows.begin + i) ? Label() : Label::of(text_at(column, rows.begin + i));
+    }
+  } else if (!column.dictionary && column.decimals == 0 && column.storage != Storage::kInt256) {
+    numbers_.resize(rows.count);
+    const double* numbers = read_numbers(column, rows, numbers_.data());
+    const std::span<const Label> common = common_whole_numbers();
+    for (size_t i = 0; i < rows.count; ++i) {
+      const double number = numbers[i];
+      const bool is_common =
+          number >= 0 && number < kCommonWholeNumbers && number == static_cast<int>(number);
+      labels_[i] = is_common ? common[static_cast<size_t>(number)] : label_at(column, rows.begin + i);
     }
   } else {
     for (size_t i = 0; i < rows.count; ++i) labels_[i] = label_at(column, rows.begin + i);

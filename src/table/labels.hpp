@@ -46,6 +46,7 @@ class LabelReader {
   std::vector<Label> labels_;
   std::vector<Label> dictionary_;
   std::vector<uint64_t> indices_;
+  std::vector<double> numbers_;
   std::deque<std::string> number_texts_;
 };
 
