@@ -3,7 +3,8 @@
     python benchmarks/accuracy.py [--cache FILE] [--peers-only]
 
 The worlds are those of simulator.py, and of ../shared/worlds.py where that exists. Peers are slow, so
---cache reads their errors from a file that --peers-only has filled. They are not run on the world of a million rows.
+--cache reads their errors from a file that --peers-only has filled.
+They are not run on the world of a million rows.
 """
 
 import argparse

@@ -3,13 +3,12 @@
 import json
 import sys
 
+import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import xgboost as xgb
-from timing import ROLES, THREADS, best_seconds, experiment, print_header, print_row
-
-import liftwood as lw
 from liftwood import _core
+from timing import ROLES, THREADS, best_seconds, experiment, print_header, print_row
 
 ROWS = 100_000 if "--quick" in sys.argv else 1_000_000
 

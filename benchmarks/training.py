@@ -5,11 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import liftwood as lw
 import lightgbm as lgb
 import numpy as np
 from timing import ROLES, THREADS, best_seconds, experiment, print_header, print_row
-
-import liftwood as lw
 
 ROWS = 100_000 if "--quick" in sys.argv else 1_000_000
 PLAIN = {"method": "forest", "honest": False, "adjust": False, "propensity": "constant", "n_jobs": THREADS}

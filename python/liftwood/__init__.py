@@ -7,13 +7,23 @@ from liftwood.errors import LiftwoodError as LiftwoodError
 from liftwood.errors import LiftwoodWarning as LiftwoodWarning
 
 if TYPE_CHECKING:
+    from liftwood.difference import diff as diff
+    from liftwood.evaluation import Evaluation as Evaluation
+    from liftwood.evaluation import average_effects as average_effects
+    from liftwood.evaluation import cross_evaluate as cross_evaluate
+    from liftwood.evaluation import evaluate as evaluate
+    from liftwood.folds import train_test_split as train_test_split
+    from liftwood.folds import with_folds as with_folds
     from liftwood.model import Model as Model
     from liftwood.model import load as load
+    from liftwood.policy import policy_tree as policy_tree
     from liftwood.search import Split as Split
     from liftwood.search import best_split as best_split
     from liftwood.search import split_candidates as split_candidates
     from liftwood.tables import read as read
     from liftwood.training import train as train
+    from liftwood.tuning import tune as tune
+    from liftwood.verification import verify as verify
 
 # Each name's module is imported on first use, which keeps `import liftwood` quick.
 _MODULES = {

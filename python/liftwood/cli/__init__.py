@@ -2,12 +2,11 @@
 
 import sys
 import warnings
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
 
+from liftwood.cli import demo, diff, evaluate, explain, export, policy, rules, score, train, tune, verify
 from liftwood.errors import LiftwoodError, LiftwoodWarning
 
 app = typer.Typer(
@@ -17,21 +16,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in (
-    "train",
-    "score",
-    "evaluate",
-    "explain",
-    "tune",
-    "policy",
-    "rules",
-    "export",
-    "verify",
-    "diff",
-    "demo",
+for _command in (
+    train.train,
+    score.score,
+    evaluate.evaluate,
+    explain.explain,
+    tune.tune,
+    policy.policy,
+    rules.rules,
+    export.export,
+    verify.verify,
+    diff.diff,
+    demo.demo,
 ):
-    if find_spec(f"{__name__}.{_name}"):
-        app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
+    app.command()(_command)
 
 
 def _show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:

@@ -44,7 +44,8 @@ class Table(ABC):
         for name in added:
             if fold(name) in taken:
                 raise LiftwoodError(
-                    f'The table already has a column "{name}". Give the new ones a prefix (prefix=, --prefix).'
+                    f'The table already has a column "{name}". '
+                    "Give the new ones a prefix (prefix=, --prefix)."
                 )
 
     def positions(self, columns: Iterable[str]) -> list[int]:

@@ -1,0 +1,165 @@
+"""What the methods learn, and what training says about the experiment."""
+
+import liftwood as lw
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+ROLES = {"treatment": "arm", "control": 0, "outcome": "y", "exclude": []}
+
+
+def world(means, rows=12_000, seed=0, chance=None, noise=lambda random, mean: random.normal(mean)):
+    """A two-arm experiment, and its true effects."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, 6))
+    base, effect = means(x)
+    arm = (random.random(rows) < (chance(x) if chance else 0.5)).astype(int)
+    table = pd.DataFrame(x, columns=list("abcdef")).assign(arm=arm, y=noise(random, base + arm * effect))
+    return table, effect + np.zeros(rows)
+
+
+def error(model, table, truth):
+    return np.sqrt(np.mean((np.diff(model.predict(table))[:, 0] - truth) ** 2))
+
+
+def kinds(model):
+    return {check.kind for check in model.checks}
+
+
+def step(x):
+    return 2 * x[:, 0], 1.0 * (x[:, 1] > 0)
+
+
+def confounded():
+    return world(lambda x: (2 * x[:, 0], 0.5), chance=lambda x: 1 / (1 + np.exp(-0.7 * x[:, 0])))
+
+
+def percentage(x):
+    base = np.exp(0.8 * x[:, 0])
+    return base, 0.6 * base * (x[:, 1] > 0)
+
+
+@pytest.mark.parametrize("method", ["auto", "boost", "forest"])
+def test_each_method_finds_a_step(method):
+    table, truth = world(step)
+    assert error(lw.train(table, **ROLES, method=method), table, truth) < 0.35 * truth.std()
+
+
+@pytest.mark.parametrize(
+    "means",
+    [lambda x: (x[:, 0], 0.5 * x[:, 1]), lambda x: (x[:, 0], 0.6 * np.sign(x[:, 1] * x[:, 2]))],
+    ids=["a line", "two features that matter only together"],
+)
+def test_auto_finds(means):
+    table, truth = world(means)
+    assert error(lw.train(table, **ROLES), table, truth) < 0.35 * truth.std()
+
+
+def test_auto_finds_an_effect_that_is_a_percentage_of_the_baseline():
+    table, truth = world(percentage, noise=lambda random, mean: random.poisson(mean))
+    assert error(lw.train(table, **ROLES), table, truth) < 0.3 * truth.std()
+
+
+def test_auto_falls_back_to_the_average_effect_and_says_so():
+    fell_back = 0
+    for seed in range(10):
+        table, _ = world(lambda x: (x[:, 0], 0.3), rows=4000, seed=seed)
+        model = lw.train(table, **ROLES)
+        effects = np.diff(model.predict(table))
+        assert ("average effect" in kinds(model)) == (np.ptp(effects) < 1e-9)
+        assert effects.mean() == pytest.approx(0.3, abs=0.13)
+        fell_back += "average effect" in kinds(model)
+    assert fell_back >= 8
+
+
+def test_adjusting_lowers_a_forests_error():
+    table, truth = world(step)
+    errors = [
+        error(lw.train(table, **ROLES, method="forest", n_estimators=40, adjust=adjust), table, truth)
+        for adjust in (True, False)
+    ]
+    assert errors[0] < 0.8 * errors[1]
+
+
+@pytest.mark.parametrize("method", ["auto", "boost", "forest"])
+def test_fitted_propensities_undo_confounding_and_name_its_feature(method):
+    table, _ = confounded()
+    assert table.groupby("arm").y.mean().diff().iloc[1] > 1.5
+    with pytest.warns(lw.LiftwoodWarning, match='"a" predicts the arm.*fitted propensities'):
+        model = lw.train(table, **ROLES, method=method)
+    assert np.diff(model.predict(table)).mean() == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_randomized_experiment_keeps_the_arms_shares():
+    table, _ = world(step)
+    fitted, constant = (lw.train(table, **ROLES, propensity=kind) for kind in ("auto", "constant"))
+    assert np.array_equal(fitted.predict(table), constant.predict(table))
+
+
+def test_a_feature_that_gives_the_arm_away_is_refused():
+    table, _ = world(step, rows=2000)
+    with pytest.raises(lw.LiftwoodError, match='"coupon" gives the arm away'):
+        lw.train(table.assign(coupon=table.arm * table.f.abs()), **ROLES)
+
+
+@pytest.mark.parametrize("spell", [np.asarray, lambda ids: [f"c{i}" for i in ids]])
+def test_a_feature_that_looks_like_an_id_is_named(spell):
+    table, _ = world(step, rows=3000)
+    with pytest.warns(lw.LiftwoodWarning, match='"customer" looks like an id'):
+        lw.train(table.assign(customer=spell(np.arange(3000) + 500)), **ROLES)
+
+
+def test_visit_is_called_out_as_a_feature_for_spend(shared_file):
+    roles = {"treatment": "segment", "control": "No E-Mail", "outcome": "spend"}
+    with pytest.warns(lw.LiftwoodWarning, match='"visit".*measured after the treatment'):
+        lw.train(shared_file("data/hillstrom.csv"), **roles, exclude=["conversion"])
+
+
+@pytest.mark.filterwarnings("ignore::liftwood.LiftwoodWarning")
+@pytest.mark.parametrize("method", ["auto", "boost", "forest"])
+def test_fitted_propensities_and_links_give_one_model_on_every_engine(method, sharded):
+    table, _ = world(
+        percentage, 5000, chance=lambda x: 0.3 + 0.4 * (x[:, 2] > 0), noise=lambda r, mean: r.poisson(mean)
+    )
+    parameters = {**ROLES, "method": method} | ({} if method == "auto" else {"n_estimators": 10})
+    local = lw.train(table, **parameters)
+    cluster = sharded(pa.table(table.sample(frac=1, random_state=1)), shards=4, task_bytes=40_000)
+    assert lw.train(cluster, **parameters).signature == local.signature
+
+
+@pytest.mark.filterwarnings("ignore::liftwood.LiftwoodWarning")
+@pytest.mark.parametrize("method", ["auto", "boost", "forest"])
+@pytest.mark.parametrize("rows", [2, 3, 7, 40])
+@pytest.mark.parametrize("outcomes", [[0, 0], [0, 1], [5, 0.5], [1e9, 1e9 + 1], [-1e40, 1e-40]])
+def test_tiny_and_odd_tables_give_finite_scores(method, rows, outcomes):
+    table = pd.DataFrame(
+        {"x": np.arange(rows), "arm": np.arange(rows) % 2, "y": np.resize([*outcomes, outcomes[0]], rows)}
+    )
+    assert np.isfinite(lw.train(table, **ROLES, method=method).predict(table)).all()
+
+
+def test_one_wild_outcome_does_not_hide_the_effects():
+    table, truth = world(step)
+    table.loc[0, "y"] = 1e12
+    assert error(lw.train(table, **ROLES), table, truth) < 0.35 * truth.std()
+
+
+def test_row_intervals_cover_the_truth_and_narrow_with_more_rows():
+    widths = []
+    for rows in (3000, 24_000):
+        table, _ = world(lambda x: (x[:, 0], 0.4), rows)
+        model = lw.train(table, **ROLES, method="forest", max_depth=3, min_samples_leaf=200)
+        found = model.effect_intervals(table[:1000])
+        assert np.array_equal(found.effect_1, model.transform(table[:1000]).effect_1)
+        assert ((found.effect_1_low < 0.4) & (found.effect_1_high > 0.4)).mean() > 0.85
+        widths.append(found.effect_1_se.mean())
+    assert widths[1] < 0.85 * widths[0]
+    # A few rows are walked, and many go through bitmaps.
+    assert np.array_equal(model.effect_intervals(table[:5]).effect_1_se, found.effect_1_se[:5])
+
+
+def test_row_intervals_need_an_honest_forest():
+    table, _ = world(step, rows=500)
+    with pytest.raises(lw.LiftwoodError, match='need method "forest"'):
+        lw.train(table, **ROLES).effect_intervals(table)
