@@ -46,6 +46,8 @@ Names feature_names(const Json& parameters, const Roles& roles, std::span<const 
       if (chosen.erase(name) == 0) find_columns(columns, {&name, 1});
     }
     for (const std::string& name : SliceReader::role_columns(roles)) chosen.erase(name);
+    // Arrow's name for a pandas index that had none: a row's old position, which must not shape a model.
+    std::erase_if(chosen, [](const std::string& name) { return name.starts_with("__index_level_"); });
     names.assign(chosen.begin(), chosen.end());
   } else if (!parameters.contains("features") && implied.empty()) {
     fail(

@@ -16,10 +16,10 @@ constexpr auto kPins = std::to_array<Pin>({
     {"ca5536d44663b69b", "y", R"("method": "tree")"},
     {"e5264820da4411a7", "y", R"("method": "tree", "criterion": "ddp", "weight": "weight")"},
     {"5cccc55b64667e44", "bought", R"("method": "tree", "criterion": "kl")"},
-    {"fad4df61d12bc6ef", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
-    {"3edb13e3ae499e84", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
-    {"7edb940c0635a6fe", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
-    {"74a01f59b171f68b", "bought", R"("method": "auto")"},
+    {"69ab5e27709fdc36", "y", R"("method": "forest", "n_estimators": 6, "max_features": 3)"},
+    {"4db2633fed35db89", "bought", R"("method": "forest", "n_estimators": 4, "cluster": "school")"},
+    {"c1b7b85e14124a95", "y", R"("method": "boost", "n_estimators": 20, "id": "customer")"},
+    {"1f4b82ca08baea4f", "bought", R"("method": "auto")"},
 });
 // clang-format on
 
