@@ -2,7 +2,7 @@ import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
-from experiments import EFFECTS, ROLES, experiment, figures, shuffled
+from evaluation_experiments import EFFECTS, ROLES, experiment, figures, shuffled
 from liftwood.evaluation import average_effects
 
 

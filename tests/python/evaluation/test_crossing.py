@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from experiments import ROLES, TREE, experiment, shuffled
+from evaluation_experiments import ROLES, TREE, experiment, shuffled
 from liftwood.cli import app
 from typer.testing import CliRunner
 

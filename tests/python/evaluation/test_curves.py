@@ -4,7 +4,7 @@ import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
-from experiments import ROLES, TREE, experiment, figures, mean_and_error, robust_scores
+from evaluation_experiments import ROLES, TREE, experiment, figures, mean_and_error, robust_scores
 
 
 def curve_of(table, **options):

@@ -2,7 +2,7 @@ import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
-from experiments import ROLES, TREE, experiment, shuffled
+from evaluation_experiments import ROLES, TREE, experiment, shuffled
 
 
 def few_distinct_rows(rows, seed, levels):

@@ -2,7 +2,7 @@ import liftwood as lw
 import numpy as np
 import pyarrow as pa
 import pytest
-from experiments import (
+from evaluation_experiments import (
     ARMS,
     ROLES,
     RULE_VALUE,
