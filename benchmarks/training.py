@@ -3,6 +3,7 @@
 import multiprocessing
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import liftwood as lw
@@ -39,7 +40,6 @@ def compare(label, rows, features=32, arms=4, trees=50, depth=7, missing=0.1, re
 
 
 def compare_with_causalml(rows):
-    import causalml
     from causalml.inference.tree import UpliftRandomForestClassifier
 
     x, frame = experiment(rows)
@@ -53,8 +53,8 @@ def compare_with_causalml(rows):
     )
     (ours,) = best_seconds(lambda: forest(frame))
     filled, arms = np.nan_to_num(x, nan=-9), frame.arm.to_numpy(str)
-    (theirs,) = best_seconds(lambda: peer.fit(filled, arms, frame.y.to_numpy(int)), repeats=1)
-    print_row(f"{rows:,} rows, against causalml {causalml.__version__}", ours, theirs, theirs / ours)
+    (theirs,) = best_seconds(lambda: peer.fit(filled, y=frame.y.to_numpy(int), treatment=arms), repeats=1)
+    print_row(f"{rows:,} rows, against causalml {version('causalml')}", ours, theirs, theirs / ours)
 
 
 def kilobytes(field):

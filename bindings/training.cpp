@@ -71,6 +71,7 @@ void bind_training(nb::module_& module) {
                           all_candidates);
         });
         std::vector<nb::tuple> rows;
+        rows.reserve(result.candidates.size());
         for (const Candidate& candidate : result.candidates)
           rows.push_back(candidate_row(result.manifest, candidate));
         return rows;

@@ -31,7 +31,7 @@ def score_file(
     """Writes the table's rows as they were, with their scores, and returns what was recommended."""
     scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs), campaign=campaign)
     scorer.drift = _core.DriftCounter(model.core)
-    scorer.refuse_clash(table.file.names)
+    table.refuse_clash(scorer.schema.names)
     table.output = output
     table.expect_types(scorer.column_types)
     schema = pa.schema([*table.typed.original_schema, *scorer.schema])

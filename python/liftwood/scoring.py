@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,16 +90,6 @@ class BatchScorer:
     def column_types(self) -> ColumnTypes:
         """How a text file's cells are typed for `columns`."""
         return deciding_types(self._model, self._campaign[0] if self._campaign else None)
-
-    def refuse_clash(self, existing: Iterable[str], *, ignore_case: bool = False) -> None:
-        fold = str.lower if ignore_case else str
-        taken = set(map(fold, existing))
-        for name in self.schema.names:
-            if fold(name) in taken:
-                raise LiftwoodError(
-                    f'The table already has a column "{name}". '
-                    "Give the new ones a prefix (prefix=, --prefix)."
-                )
 
     def score(self, batch: Any) -> pa.RecordBatch:
         rows = batch_rows(batch)

@@ -10,6 +10,7 @@ namespace {
 template <class AnyBlock>
 auto all_series(AnyBlock& block) {
   std::vector<decltype(block.bins.data())> all;
+  all.reserve(block.bins.size() + block.series.size());
   for (auto& series : block.bins) all.push_back(&series);
   for (auto& series : block.series) all.push_back(&series);
   return all;

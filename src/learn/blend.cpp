@@ -57,8 +57,11 @@ void add_distilled(Engine& engine, const PreparedRows& prepared, const Distiller
                    TreeSum& outcomes) {
   const size_t arms = prepared.arms.size();
   Folding folding = prepared.folding;
-  folding.sample =
-      std::min(folding.sample, kDistilledRows / static_cast<double>(prepared.rows.fingerprint.rows));
+  // A small sample of clustered rows could miss whole kinds of row.
+  if (!folding.clustered) {
+    folding.sample =
+        std::min(folding.sample, kDistilledRows / static_cast<double>(prepared.rows.fingerprint.rows));
+  }
   const auto fits = run_fits(engine, prepared.rows, folding, distiller, "Turning the fit into trees",
                              distiller.scaled_effects.base.empty() ? 1 : arms);
   for (size_t fit = 0; fit < fits.size(); ++fit) {

@@ -14,7 +14,9 @@ constexpr double kHeaviestWeight = 1'000;
 
 }  // namespace
 
-Folding::Folding(const Manifest& manifest, Draw folds) : features(manifest.features), draw(folds) {
+Folding::Folding(const Survey& survey, Draw folds)
+    : features(survey.manifest.features), draw(folds), clustered(survey.roles.cluster.has_value()) {
+  const Manifest& manifest = survey.manifest;
   const auto rows = static_cast<double>(manifest.fingerprint.rows);
   for (const uint64_t arm : manifest.arms.rows) shares.push_back(static_cast<double>(arm) / rows);
   for (Feature& feature : features) feature.rare.clear();
@@ -39,9 +41,15 @@ std::vector<uint32_t> Folding::rows_of(const Block& block, size_t fold, bool ins
 BlockPtr Folding::sample_for(const BlockPtr& block, size_t fit) const {
   if (sample >= 1) return block;
   const Draw own = draw.nested("sample", fit);
+  std::vector<uint64_t> keys(block->keys(), block->keys() + block->rows);
+  // Some of each cluster's rows say more than all rows of a few clusters. Folds still keep clusters whole.
+  for (size_t feature = 0; clustered && feature < block->bins.size(); ++feature) {
+    const uint8_t* bins = block->feature(feature);
+    for (size_t row = 0; row < keys.size(); ++row) keys[row] = (keys[row] * kGoldenRatio) + bins[row];
+  }
   std::vector<uint32_t> rows;
   for (uint32_t row = 0; row < block->rows; ++row) {
-    if (own.uniform(block->keys()[row]) < sample) rows.push_back(row);
+    if (own.uniform(keys[row]) < sample) rows.push_back(row);
   }
   return shared(block->select(rows));
 }

@@ -13,12 +13,13 @@ inline constexpr size_t kFolds = 4;
 
 struct Folding {
   Folding() = default;
-  Folding(const Manifest& manifest, Draw draw);
+  Folding(const Survey& survey, Draw draw);
 
   std::vector<Feature> features;
   std::vector<double> shares;  // of the arms
   Draw draw;
   double sample = 1;  // the share of the rows that a fit gets
+  bool clustered = false;
 
   [[nodiscard]] size_t fold_of(uint64_t key) const { return draw.below(key, kFolds); }
   /// The block's rows in a fold, or those outside it.
@@ -28,7 +29,7 @@ struct Folding {
   /// Weights under which the arms are alike in their features and keep their shares. Their mean is 1.
   [[nodiscard]] std::vector<double> balancing_weights(const Block& block) const;
 
-  void fields(auto& io) { io(features, shares, draw, sample); }
+  void fields(auto& io) { io(features, shares, draw, sample, clustered); }
   void check() const;
 };
 

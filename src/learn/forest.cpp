@@ -41,6 +41,7 @@ class LevelSchedule {
     while (!waiting_.empty()) advance();
 
     std::vector<NodeWork> roots;
+    roots.reserve(growth_.trees);
     for (size_t tree = 0; tree < growth_.trees; ++tree) roots.push_back({tree, kRoot, Work::kFill});
     return trees_from(collect(roots));
   }

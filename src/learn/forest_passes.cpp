@@ -69,7 +69,8 @@ void WholeTreesPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
     Grower& grower = growers[worker] ? *growers[worker] : growers[worker].emplace(rows, task.runtime);
     const size_t tree = key + (i * plan_.tasks);
     Bytes grown = to_bytes(grower.grow_tree(tree));
-    if ((bytes += grown.size()) > kMaxModelBytes) {
+    bytes += grown.size();
+    if (bytes > kMaxModelBytes) {
       fail("The model would take more than ", kMaxModelBytes, " bytes. Ask for fewer or shallower trees.");
     }
     task.send(static_cast<Key>(tree), {.bytes = std::move(grown)});

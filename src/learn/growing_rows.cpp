@@ -24,6 +24,7 @@ void lay_out_values(GrowingRows& rows, size_t begin, size_t end) {
   const Scale scale = growth.coarse_scale();
   const bool raw = compares_rates(growth.rule.criterion);
   std::vector<double> per_mean_weight;
+  per_mean_weight.reserve(growth.arms.size());
   for (const ArmTotal& arm : growth.arms) {
     per_mean_weight.push_back(kUnitWeight * static_cast<double>(arm.rows) /
                               target.weight_scale.real(arm.weight));

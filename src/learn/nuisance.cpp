@@ -24,7 +24,7 @@ OutcomeScale scale_for(const OutcomeFacts& facts, double mean_outcome, Method me
 PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& settings) {
   PreparedRows prepared{.rows = std::move(rows),
                         .target = Target(survey, !survey.roles.propensities.empty()),
-                        .folding = Folding(survey.manifest, Draw(settings.seed).nested("nuisance folds"))};
+                        .folding = Folding(survey, Draw(settings.seed).nested("nuisance folds"))};
   prepared.arms = arm_totals(engine, prepared.rows, survey, prepared.target);
   ArmTotal all;
   for (const ArmTotal& arm : prepared.arms) all += arm;

@@ -139,6 +139,19 @@ def test_tiny_and_odd_tables_give_finite_scores(method, rows, outcomes):
     assert np.isfinite(lw.train(table, **ROLES, method=method).predict(table)).all()
 
 
+def test_sampled_fits_give_one_model_on_every_engine(sharded):
+    table, _ = world(percentage, 90_000, noise=lambda random, mean: random.poisson(mean))
+    cluster = sharded(pa.table(table[::-1]), shards=3, task_bytes=1_000_000)
+    assert lw.train(cluster, **ROLES).signature == lw.train(table, **ROLES).signature
+
+
+@pytest.mark.parametrize("rows", [300_000, 2_100_000], ids=["all rows", "a sample"])
+def test_a_few_huge_clusters_are_enough(rows):
+    table, truth = world(percentage, rows, noise=lambda random, mean: random.poisson(mean))
+    table = table[["a", "b", "arm", "y"]].assign(store=np.arange(len(table)) % 6)
+    assert error(lw.train(table, **ROLES, cluster="store"), table, truth) < 0.2 * truth.std()
+
+
 def test_one_wild_outcome_does_not_hide_the_effects():
     table, truth = world(step)
     table.loc[0, "y"] = 1e12

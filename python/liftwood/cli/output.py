@@ -4,17 +4,18 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from liftwood.text import printable_text
+
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=2))
 
 
 def printable(value: Any) -> str:
-    """Users' labels must not move the cursor or recolour the terminal."""
+
     if isinstance(value, float):
         return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
-    text = f"{value:,}" if isinstance(value, int) else str(value)
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return f"{value:,}" if isinstance(value, int) else printable_text(value)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from liftwood.evaluation.results import Estimate, Evaluation, Verdict
+from liftwood.text import printable_text
 
 
 def _decimals(estimate: Estimate) -> int:
@@ -21,13 +22,8 @@ def with_error(estimate: Estimate | None) -> str:
     return f"{estimate.value:,.{decimals}f} ({estimate.se:,.{decimals}f})"
 
 
-def plain_text(value: Any) -> str:
-    """Users' labels must not move the cursor or recolour the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
-
-
 def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [[plain_text(cell) for cell in row] for row in [header, *rows]]
+    lines = [[printable_text(cell) for cell in row] for row in [header, *rows]]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
 
@@ -125,11 +121,11 @@ def summary_of(evaluation: Evaluation) -> str:
     if evaluation.folds:
         scope += f", cross-fitted in {evaluation.folds} folds"
     parts = [
-        plain_text(evaluation.verdict.text),
+        printable_text(evaluation.verdict.text),
         _arms_table(evaluation),
         *([_policies_table(evaluation)] if evaluation.policies else []),
         *([_curves_table(evaluation)] if evaluation.curves else []),
-        *(plain_text(check.message) for check in evaluation.checks if not check.is_warning),
-        plain_text(f"Means over {scope}. Brackets hold standard errors; ± spans a 95% interval."),
+        *(printable_text(check.message) for check in evaluation.checks if not check.is_warning),
+        printable_text(f"Means over {scope}. Brackets hold standard errors; ± spans a 95% interval."),
     ]
     return "\n\n".join(parts)

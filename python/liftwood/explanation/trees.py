@@ -8,6 +8,7 @@ from typing import Any
 from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.model import Model
+from liftwood.text import printable_text
 
 _LEAF, _AT_MOST, _EQUALS = range(3)
 
@@ -80,4 +81,4 @@ def tree_text(model: Model, index: int, max_depth: int | None) -> str:
         if branch.values:
             line += ": " + ", ".join(leaf_parts(model, branch.values))
         lines.append(line + " ..." * branch.is_cut)
-    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(printable_text, lines))

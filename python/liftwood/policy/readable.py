@@ -9,6 +9,7 @@ from typing import Any
 from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.model import Model
+from liftwood.text import printable_text
 
 _LEAF, _AT_MOST, _EQUALS = range(3)
 _Z_95 = 1.96
@@ -86,7 +87,7 @@ class Rule:
     def __str__(self) -> str:
         head = f"If {self.when}" if self.conditions else "For everyone"
         lines = [f"{head}: {self.arm}", f"    {self.rows:,} rows ({self.share:.1%}); {self.evidence}"]
-        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+        return "\n".join(map(printable_text, lines))
 
 
 class Rules(tuple[Rule, ...]):

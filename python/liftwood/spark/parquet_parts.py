@@ -14,6 +14,7 @@ from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.scoring import BatchScorer
 from liftwood.spark.columns import spark_fields
+from liftwood.tables.base import refuse_clash
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
@@ -86,7 +87,7 @@ def score_part(files: Any, part: Part, sink: Any, scorer: BatchScorer) -> None:
     ):
         own = _own_schema(file)
         keys = {name: text for name, text in part.keys().items() if name not in own.names}
-        scorer.refuse_clash([*own.names, *keys], ignore_case=True)
+        refuse_clash([*own.names, *keys], scorer.schema.names, ignore_case=True)
         _core.find_columns([*own.names, *keys], columns)
         constants = {name: _key_value(name, keys[name], name in texts) for name in columns if name in keys}
         schema = pa.schema([*own, *scorer.schema], _metadata(file, scorer.schema))

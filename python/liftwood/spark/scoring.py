@@ -16,6 +16,7 @@ from liftwood.spark.session import task_threads
 from liftwood.spark.shipping import ShippedModel, ship
 from liftwood.spark.table import SparkTable
 from liftwood.tables import Table
+from liftwood.tables.base import refuse_clash
 
 MODEL_NOTE = "liftwood"
 
@@ -69,7 +70,7 @@ def transform(
     """`vector` describes the column that the features were taken out of, if they were."""
     assert isinstance(table, SparkTable)
     scorer = BatchScorer(model, prefix=prefix)
-    scorer.refuse_clash(table.frame.columns, ignore_case=True)
+    refuse_clash(table.frame.columns, scorer.schema.names, ignore_case=True)
     refuse_unscorable(model, table)
     start = partial(_scoring, ship(model, table.spark))
     added = _noted(model, scorer.schema, vector or {})

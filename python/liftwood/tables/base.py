@@ -39,14 +39,7 @@ class Table(ABC):
 
     def refuse_clash(self, added: Iterable[str]) -> None:
         """Spark's names ignore case."""
-        fold = str.lower if self.capacity else str
-        taken = set(map(fold, self.names))
-        for name in added:
-            if fold(name) in taken:
-                raise LiftwoodError(
-                    f'The table already has a column "{name}". '
-                    "Give the new ones a prefix (prefix=, --prefix)."
-                )
+        refuse_clash(self.names, added, ignore_case=bool(self.capacity))
 
     def positions(self, columns: Iterable[str]) -> list[int]:
         return _core.find_columns(self.names, list(columns))
@@ -57,3 +50,13 @@ def batch_rows(batch: Any) -> int:
     if not isinstance(batch, tuple):
         return len(batch)
     return batch[0] if isinstance(batch[0], int) else len(batch[0])
+
+
+def refuse_clash(existing: Iterable[str], added: Iterable[str], *, ignore_case: bool = False) -> None:
+    fold = str.lower if ignore_case else str
+    taken = set(map(fold, existing))
+    for name in added:
+        if fold(name) in taken:
+            raise LiftwoodError(
+                f'The table already has a column "{name}". Give the new ones a prefix (prefix=, --prefix).'
+            )

@@ -70,6 +70,7 @@ AverageShape average_shape(const Curves& curves, const TermFinder& finder, const
   const std::vector<Step> steps = all_steps(finder, cells, pattern);
   const double freedom = Patterns(finder.arms()).freedom(pattern);
   std::vector<double> merits;
+  merits.reserve(Curves::kFamilies.size() + steps.size());
   for (const Curves::Family family : Curves::kFamilies) {
     merits.push_back((curves.gain(feature, family, pattern) / finder.noise() / 2) -
                      (kCostOfACoefficient * freedom * static_cast<double>(family.count - 1)));

@@ -144,6 +144,7 @@ std::vector<BinMean> TermFinder::cells(const Histogram& histogram, uint32_t feat
 TermFinder::Difference TermFinder::difference(const Histogram& histogram, const Split& split,
                                               size_t pattern) const {
   std::vector<std::array<BinMean, 2>> sides;
+  sides.reserve(arms_);
   for (size_t arm = 0; arm < arms_; ++arm) {
     sides.push_back({total(histogram, split.feature, arm, [&](size_t bin) { return split.left.has(bin); }),
                      total(histogram, split.feature, arm, [&](size_t bin) { return !split.left.has(bin); })});
