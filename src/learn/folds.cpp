@@ -87,11 +87,13 @@ Evidence Evidence::of(const Block& block, std::span<const uint32_t> rows, std::s
   }
   Int128 sum = 0;
   Int128 squares = 0;
+  size_t count = 0;
   for (const Unit& unit : units) {
+    count += unit.key == 0 ? 0 : 1;
     sum += unit.sum;
     squares += Int128{unit.sum} * unit.sum;
   }
-  return {scale.real(sum), scale.real(squares) / scale.per_unit};
+  return {scale.real(sum), scale.real(squares) / scale.per_unit, static_cast<double>(count)};
 }
 
 }  // namespace liftwood

@@ -36,19 +36,23 @@ struct Folding {
 /// A sum over rows with its variance, rows that share a key counting as one.
 struct Evidence {
   double sum = 0;
-  double variance = 0;
+  double squares = 0;  // of the units' own sums
+  double units = 0;
 
   /// terms[i] is for rows[i].
   static Evidence of(const Block& block, std::span<const uint32_t> rows, std::span<const double> terms);
   [[nodiscard]] bool exceeds(double standard_errors) const {
-    return sum > 0 && sum * sum > standard_errors * standard_errors * variance;
+    if (sum <= 0 || units < 2) return false;
+    const double variance = (squares - (sum * sum / units)) * units / (units - 1);
+    return sum * sum > standard_errors * standard_errors * variance;
   }
   Evidence& operator+=(const Evidence& other) {
     sum += other.sum;
-    variance += other.variance;
+    squares += other.squares;
+    units += other.units;
     return *this;
   }
-  void fields(auto& io) { io(sum, variance); }
+  void fields(auto& io) { io(sum, squares, units); }
 };
 
 /// A Fitter has kName, fields(), a type Result, and `Result fit(folding, rows, number, runtime) const`.
