@@ -1,4 +1,4 @@
-"""Simulated experiments with known effects, of kinds that no default was designed around."""
+"""Simulated experiments with known effects: many arms, many features, categories, counts and more."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
