@@ -1,0 +1,42 @@
+"""Models that were saved under each file format still open whole, and give the same bits."""
+
+import hashlib
+import json
+import runpy
+from pathlib import Path
+
+import liftwood as lw
+import pytest
+from experiments import TREE, experiment, fit
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+MAKER = runpy.run_path(str(FIXTURES / "make_models.py"))
+KINDS = {"tree", "forest", "forest_with_errors", "boost", "auto", "policy_tree", "budget", "from_arrays"}
+
+
+@pytest.fixture(scope="module")
+def newest_format():
+    return MAKER["format_of"](fit(experiment(200), TREE).to_bytes())
+
+
+def test_every_format_has_a_model_of_each_kind(newest_format):
+    for version in range(1, newest_format + 1):
+        files = list((FIXTURES / f"format-{version}").glob("*.lw"))
+        assert {file.stem for file in files} >= KINDS
+        assert {MAKER["format_of"](file.read_bytes()) for file in files} == {version}
+
+
+@pytest.mark.filterwarnings("ignore:.*training never met")
+@pytest.mark.parametrize(
+    "file", sorted(FIXTURES.glob("format-*/*.lw")), ids=lambda file: f"{file.parent.name}/{file.stem}"
+)
+def test_a_saved_model_opens_whole_and_gives_the_same_bits(file, newest_format):
+    model, saved = lw.load(file), file.read_bytes()
+    facts = MAKER["facts_of"](model, json.loads((file.parent / "rows.json").read_text()))
+    for name, expected in json.loads(file.with_suffix(".json").read_text()).items():
+        # As text, which tells every two floats apart, 0.0 and -0.0 too.
+        assert json.dumps(facts[name]) == json.dumps(expected), name
+    assert (facts["errors"] is not None) == (file.stem == "forest_with_errors")
+    if MAKER["format_of"](saved) == newest_format:
+        assert model.to_bytes() == saved
+        assert model.signature == hashlib.sha256(saved).hexdigest()
