@@ -1,5 +1,6 @@
 """Installs the C++ library from the development build, and runs examples/embed against it."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "dev"
+PAGE = ROOT / "docs" / "embedding.md"
 FEATURES = ["age", "region", "spend"]
 
 
@@ -71,3 +73,18 @@ def test_the_installed_library_trains_and_scores_as_python_does(tmp_path):
     assert 0 < sum(limited.transform(tied)["recommended"].to_pylist()) <= 8
     limited.save(path)
     assert_scores_alike([embed, "score"], path, limited, tied, tied.column_names)
+
+
+@pytest.mark.parametrize(
+    ("language", "compiler", "before"),
+    [
+        ("cpp", ["c++", "-std=c++20"], "#include <array>\nvoid example(ArrowArrayStream& stream) {"),
+        ("c", ["cc"], "#include <stdio.h>\n#include <liftwood/liftwood.h>\nvoid example(void) {"),
+    ],
+    ids=["cpp", "c"],
+)
+def test_the_docs_snippets_compile(language, compiler, before, tmp_path):
+    (snippet,) = re.findall(f"```{language}\n(#.*?\n)?(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+    source = tmp_path / f"snippet.{language}"
+    source.write_text(f"{snippet[0]}{before}\n{snippet[1]}}}\n")
+    run(*compiler, "-fsyntax-only", "-Wall", "-Werror", "-I", ROOT / "include", source)

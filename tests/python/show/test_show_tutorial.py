@@ -1,29 +1,19 @@
 import csv
-import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import liftwood as lw
+from doc_examples import ROOT, examples_of, run_in_bash
 
-TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial.md"
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def test_the_tutorials_commands_give_what_it_says(shared_file, tmp_path):
     shutil.copy(shared_file("data/hillstrom.csv"), tmp_path)
-    page = TUTORIAL.read_text("utf-8")
-    commands, quoted = (re.findall(f"```{kind}\n(.*?)\n```", page, re.DOTALL) for kind in ("sh", "text"))
-    script = "\n".join(["set -eu", 'liftwood() { "$PYTHON" -m liftwood "$@"; }', *commands])
-    environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": str(Path(lw.__file__).parents[1])}
-    done = subprocess.run(
-        ["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    printed = run_in_bash(examples_of(TUTORIAL), tmp_path)
 
-    assert done.returncode == 0, done.stderr
-    assert "Warning" not in done.stderr
-    assert [line in done.stdout for line in quoted] == [True, True]
+    quoted = re.findall("```text\n(.*?)\n```", TUTORIAL.read_text("utf-8"), re.DOTALL)
+    assert [line in printed for line in quoted] == [True, True]
     assert set(list(lw.load(tmp_path / "visits.lw").explain().importance)[:2]) == {"mens", "womens"}
     with (tmp_path / "mailing-list.csv").open() as file:
         letters = list(csv.DictReader(file))
