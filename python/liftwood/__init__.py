@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from liftwood.tuning import tune as tune
     from liftwood.verification import verify as verify
 
+__version__ = "0.1.0"
+
 # Each name's module is imported on first use, which keeps `import liftwood` quick.
 _MODULES = {
     "Model": "model",
@@ -45,16 +47,23 @@ _MODULES = {
     "diff": "difference",
     "train": "training",
 }
+_SUBMODULES = ("file_scoring", "plots", "policy", "report", "scoring", "sklearn", "spark")
 
 __all__ = ["LiftwoodError", "LiftwoodWarning"]
 __all__ += _MODULES
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_use(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     return globals()[name]
+
+
+if not TYPE_CHECKING:  # a type checker that saw it would accept any misspelt name
+    __getattr__ = _import_on_use
 
 
 def __dir__() -> list[str]:

@@ -2,10 +2,11 @@
 
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from liftwood import __version__
 from liftwood.cli import demo, diff, evaluate, explain, export, policy, rules, score, train, tune, verify
 from liftwood.errors import LiftwoodError, LiftwoodWarning
 
@@ -30,6 +31,21 @@ for _command in (
     demo.demo,
 ):
     app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"liftwood {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
