@@ -43,6 +43,9 @@ function(liftwood_add_kernels isa)
   target_compile_definitions(kernels_${isa} PRIVATE LIFTWOOD_ISA_${isa})
   # GCC 12 warns about its own AVX-512 headers.
   target_compile_options(kernels_${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  if(ARGN)  # a function that is not inlined may be the copy that the linker gives to every processor
+    target_compile_options(kernels_${isa} PRIVATE $<$<CONFIG:Debug>:-O2>)
+  endif()
   target_include_directories(kernels_${isa} PRIVATE include src)
   target_link_libraries(kernels_${isa} PRIVATE xsimd)
   target_sources(liftwood PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
