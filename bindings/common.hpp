@@ -50,6 +50,7 @@ Runtime::Watcher watcher_for(nb::handle progress);
 void with_engine(nb::handle table, size_t threads, nb::handle progress,
                  const std::function<void(Engine&)>& work);
 
+void bind_cells(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_difference(nb::module_& module);
 void bind_evaluation(nb::module_& module);

@@ -10,6 +10,7 @@ import pyarrow as pa
 from liftwood import _core
 from liftwood.errors import LiftwoodWarning
 from liftwood.files import write_table
+from liftwood.files.typed_table import WrongGuessError
 from liftwood.model import Model
 from liftwood.parameters import thread_count
 from liftwood.policy.budget import limits_passed
@@ -29,26 +30,34 @@ def score_file(
     progress: bool | Reporter | None = None,
 ) -> dict[str, Any]:
     """Writes the table's rows as they were, with their scores, and returns what was recommended."""
-    scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs), campaign=campaign)
-    scorer.drift = _core.DriftCounter(model.core)
-    table.refuse_clash(scorer.schema.names)
     table.output = output
-    table.expect_types(scorer.column_types)
-    schema = pa.schema([*table.typed.original_schema, *scorer.schema])
 
-    def batches(reporter: Reporter | None) -> Iterator[pa.RecordBatch]:
-        for originals, features in table.typed.with_originals():
-            yield pa.RecordBatch.from_arrays(
-                [*originals.columns, *scorer.score(features).columns], schema=schema
-            )
-            if reporter:
-                reporter("Scoring rows", int(scorer.recommended.sum()), 0)
+    def scored(reporter: Reporter | None, *, guess: bool) -> tuple[BatchScorer, _core.DriftCounter]:
+        scorer = BatchScorer(model, prefix=prefix, threads=thread_count(n_jobs), campaign=campaign)
+        scorer.drift = _core.DriftCounter(model.core)
+        table.refuse_clash(scorer.schema.names)
+        table.expect_types(scorer.column_types, guess=guess)
+        schema = pa.schema([*table.typed.original_schema, *scorer.schema])
+        write_table(output, _scored_batches(table, scorer, schema, reporter), schema, source=table.file)
+        return scorer, scorer.drift
 
     with reporting(progress) as reporter:
-        write_table(output, batches(reporter), schema, source=table.file)
+        try:
+            scorer, drift = scored(reporter, guess=True)
+        except WrongGuessError:
+            scorer, drift = scored(reporter, guess=False)
     model.warn_of_new_categories(scorer.new_categories)
     assigned = scorer.assigned.tolist() if campaign else None
-    return scoring_summary(model, output, scorer.recommended.tolist(), assigned, scorer.drift)
+    return scoring_summary(model, output, scorer.recommended.tolist(), assigned, drift)
+
+
+def _scored_batches(
+    table: PathTable, scorer: BatchScorer, schema: pa.Schema, reporter: Reporter | None
+) -> Iterator[pa.RecordBatch]:
+    for originals, features in table.typed.with_originals():
+        yield pa.RecordBatch.from_arrays([*originals.columns, *scorer.score(features).columns], schema=schema)
+        if reporter:
+            reporter("Scoring rows", int(scorer.recommended.sum()), 0)
 
 
 def scoring_summary(

@@ -7,20 +7,19 @@ from liftwood.files.atomic import atomic_output, refuse_overwrite
 from liftwood.files.options import FileOptions
 
 if TYPE_CHECKING:
-    from liftwood.files.table import FileTable, TypedTable, open_table
+    from liftwood.files.table import FileTable, open_table
     from liftwood.files.writer import write_table
 
 __all__ = [
     "FileOptions",
     "FileTable",
-    "TypedTable",
     "atomic_output",
     "open_table",
     "refuse_overwrite",
     "write_table",
 ]
 
-_LAZY_MODULES = {"FileTable": "table", "TypedTable": "table", "open_table": "table", "write_table": "writer"}
+_LAZY_MODULES = {"FileTable": "table", "open_table": "table", "write_table": "writer"}
 
 
 def __getattr__(name: str) -> Any:

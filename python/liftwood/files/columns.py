@@ -1,20 +1,19 @@
 """Deciding from its survey and its role what a column is, and how its cells become values."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from functools import partial
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from liftwood.errors import LiftwoodError
 from liftwood.files import dates, numbers
-from liftwood.files.missing import MissingCodes, is_text, without_codes
+from liftwood.files.missing import MissingCodes, as_strings, is_text
 from liftwood.files.options import FileOptions, option
+from liftwood.files.readings import Numbers, Reading, Text, Timestamps, WithoutCodes
 from liftwood.files.source import Source
 from liftwood.files.streams import Chunk, ordered_map
-from liftwood.files.survey import FEW_WORDS, Survey, survey_cells
+from liftwood.files.survey import FEW_WORDS, Findings, Survey, Surveying
 
 _MANY_LEVELS = 100
 _INTEGERS = {"integer", "long integer"}
@@ -29,52 +28,53 @@ class Role(Enum):
     TEXT = auto()
 
 
-class Reading(NamedTuple):
-    """A column's type, and the function that makes it from what the file holds."""
-
-    type: pa.DataType
-    convert: Callable[[pa.Array], pa.Array]
-
-
 class Columns:
-    def __init__(self, source: Source, options: FileOptions) -> None:
+    def __init__(self, source: Source, options: FileOptions, codes: MissingCodes) -> None:
         self._source = source
         self._options = options
-        self._codes = MissingCodes(options)
+        self._codes = codes
+        self._text = Text(pa.string(), codes)
         self._surveys: dict[str, Survey] = {}
-        self._exactly_surveyed: set[str] = set()
-        self._number_readings: dict[tuple[str, pa.DataType], Reading] = {}
+        self._partly_surveyed: set[str] = set()
 
-    def needs_survey(self, name: str, role: Role) -> bool:
+    def survey(self, roles: Mapping[str, Role]) -> None:
+        """Read what is not yet known of the columns for these roles, in one pass."""
+        surveying = self.surveying(roles)
+        names = list(surveying.totals)
+
+        def survey_chunk(chunk: Chunk) -> Findings:
+            return surveying.of(dict(zip(names, chunk.batch.columns, strict=True)), {})
+
+        for found in ordered_map(survey_chunk, self._source.chunks(names)) if names else ():
+            surveying.add(found)
+            if len(surveying.stopped) == len(names):
+                break
+        self.adopt(surveying)
+
+    def surveying(self, roles: Mapping[str, Role]) -> Surveying:
+        labels = {name for name, role in roles.items() if role is Role.LABEL}
+        known = self._surveys.keys() - (self._partly_surveyed - labels)
+        names = (name for name, role in roles.items() if name not in known and self._needs_survey(name, role))
+        return Surveying(names, labels, self._codes)
+
+    def adopt(self, finished: Surveying) -> None:
+        self._surveys |= finished.totals
+        self._partly_surveyed = (self._partly_surveyed - finished.totals.keys()) | finished.stopped
+
+    def _needs_survey(self, name: str, role: Role) -> bool:
         if name in self._source.untyped:
             return role is not Role.TEXT
         return role is Role.NUMBER and is_text(self._source.schema.field(name).type)
 
-    def survey(self, names: Iterable[str], labels: Sequence[str] = ()) -> None:
-        """Read those of the columns that are not surveyed yet, in one pass."""
-        exact = set(labels) - self._exactly_surveyed
-        surveys = {name: Survey() for name in names if name not in self._surveys or name in exact}
-
-        def survey_chunk(chunk: Chunk) -> list[Survey]:
-            return [
-                survey_cells(chunk.batch[name], self._codes, shortcut=name not in exact) for name in surveys
-            ]
-
-        if surveys:
-            for found in ordered_map(survey_chunk, self._source.chunks(list(surveys))):
-                for total, later in zip(surveys.values(), found, strict=True):
-                    total.add(later)
-        self._surveys |= surveys
-        self._exactly_surveyed |= exact
-
     def reading(self, name: str, role: Role) -> Reading:
-        if name not in self._source.untyped and not self.needs_survey(name, role):
-            return Reading(self._source.schema.field(name).type, self._codes.without_declared)
+        if name not in self._source.untyped and not self._needs_survey(name, role):
+            kind = self._source.schema.field(name).type
+            return WithoutCodes(kind, self._codes) if self._codes.declared else Reading(kind)
         if role is Role.NUMBER:
             return self._number(name)
         if role is Role.INFERRED:
             return self._inferred(name)
-        return (self.lossless(name) if role is Role.LABEL else None) or self._text()
+        return (self.lossless(name) or self._grouped(name) if role is Role.LABEL else None) or self._text
 
     def lossless(self, name: str) -> Reading | None:
         """The column as numbers or booleans, if that loses nothing."""
@@ -90,27 +90,25 @@ class Columns:
             return self._numbers(name, pa.float64())
         return None
 
-    def decimal_mark(self) -> str:
-        """The file's decimal mark, by the columns read so far or else by its first rows."""
-        shown = _marks_shown(self._surveys.values())
-        if not shown and not self._options.decimal:
-            first = next(self._source.chunks(sorted(self._source.untyped)), None)
-            shown = _marks_shown(
-                survey_cells(cells, self._codes) for cells in (first.batch.columns if first else ())
-            )
-        return self._options.decimal or ("," if shown == {","} else ".")
+    def marks_shown(self) -> set[str]:
+        """The decimal marks in the columns of numbers surveyed so far."""
+        return _marks_shown(each for each in self._surveys.values() if not each.rules_out_numbers)
 
-    def _text(self) -> Reading:
-        return Reading(
-            pa.string(), lambda cells: without_codes(pc.utf8_trim_whitespace(cells), self._codes.in_text)
-        )
+    def _grouped(self, name: str) -> Reading | None:
+        """Labels that a spreadsheet has given thousands separators, such as the school 17,018,390."""
+        survey = self._surveys[name]
+        found = set(survey.counts)
+        is_grouped = (found & numbers.GROUPED or "dressed" in survey.traits) and survey.traits <= {"dressed"}
+        if is_grouped and found <= {"integer", *numbers.UNDECIDED, *numbers.GROUPED}:
+            return self._numbers(name, pa.float64()) if len(self._possible_marks(name)) == 1 else None
+        return None
 
     def _number(self, name: str) -> Reading:
         survey = self._surveys[name]
         if survey.count(dates.SPELLINGS) > survey.count(numbers.SPELLINGS):
             return self._timestamps(name)
         self._refuse_strays(name, {*numbers.SPELLINGS, *_TRUTHS}, "must hold numbers")
-        return self._numbers(name)
+        return self._numbers(name, pa.float64())
 
     def _inferred(self, name: str) -> Reading:
         survey = self._surveys[name]
@@ -121,11 +119,12 @@ class Columns:
         is_code = "leading zero" in found and found & set(numbers.SPELLINGS) <= _INTEGERS | {"leading zero"}
         only_none = not found and "word-like gaps" in survey.traits
         if is_code or only_none or self._is_mostly_words(name, max(number_count, date_count)):
-            return self._text()
+            return self._text
         if date_count > number_count:
             return self._timestamps(name)
         self._refuse_strays(name, numbers.SPELLINGS, "holds numbers", categorical=True)
-        return self._numbers(name)
+        whole = found and found <= _INTEGERS and not survey.traits & {"dressed", "beyond int64"}
+        return self._numbers(name, pa.int64() if whole else pa.float64())
 
     def _is_mostly_words(self, name: str, value_count: int) -> bool:
         survey = self._surveys[name]
@@ -141,26 +140,16 @@ class Columns:
                 return False
         return True
 
-    def _numbers(self, name: str, kind: pa.DataType | None = None) -> Reading:
+    def _numbers(self, name: str, kind: pa.DataType) -> Reading:
         survey = self._surveys[name]
         found = set(survey.counts)
         if len(survey.currencies) > 1:
             raise LiftwoodError(
                 f"Column {name!r} mixes currencies: {' and '.join(sorted(survey.currencies))}."
             )
-        whole = found and found <= _INTEGERS | _TRUTHS and not survey.traits & {"dressed", "beyond int64"}
-        kind = kind or (pa.int64() if whole else pa.float64())
         mark = self._mark(name)
-        is_plain = mark == "." and not found & {"grouped point", "comma or thousands"}
-        parse = partial(
-            numbers.to_numbers,
-            kind=kind,
-            mark=None if is_plain else mark,
-            dressed="dressed" in survey.traits,
-            truths=bool(found & _TRUTHS),
-        )
-        # One Reading for equal requests lets a stream convert the column once.
-        return self._number_readings.setdefault((name, kind), self._parsed(survey, kind, parse))
+        grouped = mark == "." and bool(found & {"grouped point", "comma or thousands"})
+        return Numbers(kind, self._codes, mark, grouped, "dressed" in survey.traits, bool(found & _TRUTHS))
 
     def _timestamps(self, name: str) -> Reading:
         survey = self._surveys[name]
@@ -178,19 +167,7 @@ class Columns:
         if not order and not shown and "dmy or mdy" in found:
             raise self._error(name, {"dmy or mdy"}, f"which may have the day or the month first. {remedy}")
         kind = pa.timestamp("ns" if "nanoseconds" in survey.traits else "us")
-        order = order or next(iter(shown), "dmy")
-        return self._parsed(survey, kind, partial(dates.to_timestamps, kind=kind, order=order))
-
-    def _parsed(self, survey: Survey, kind: pa.DataType, parse: Callable[[pa.Array], pa.Array]) -> Reading:
-        def convert(cells: pa.Array) -> pa.Array:
-            cells = cells.cast(pa.string())
-            if "padded" in survey.traits:
-                cells = pc.utf8_trim_whitespace(cells)
-            if "gaps" in survey.traits:
-                cells = without_codes(cells, self._codes.in_numbers)
-            return self._codes.without_declared(parse(cells))
-
-        return Reading(kind, convert)
+        return Timestamps(kind, self._codes, order or next(iter(shown), "dmy"))
 
     def _possible_marks(self, name: str) -> set[str]:
         """The decimal marks under which every number in the column can be read."""
@@ -202,9 +179,8 @@ class Columns:
         undecided = numbers.UNDECIDED & set(survey.counts)
         if not undecided or (undecided == {"point or thousands"} and self._source.separator in (",", None)):
             return {"."}
-        self.survey(self._source.untyped)
-        only_numbers = (each for each in self._surveys.values() if set(each.counts) <= set(numbers.SPELLINGS))
-        return _marks_shown(only_numbers) or {".", ","}
+        self.survey(dict.fromkeys(self._source.untyped, Role.LABEL))
+        return self.marks_shown() or {".", ","}
 
     def _mark(self, name: str) -> str:
         marks, survey = self._possible_marks(name), self._surveys[name]
@@ -232,7 +208,7 @@ class Columns:
 
     def _find(self, name: str, cell: str) -> str:
         for batch, place in self._source.chunks([name]):
-            row = pc.index(pc.utf8_trim_whitespace(batch[name].cast(pa.string())), cell).as_py()
+            row = pc.index(pc.utf8_trim_whitespace(as_strings(batch[name])), cell).as_py()
             if row >= 0:
                 return place(row)
         return f"a row that has since left {self._source.path}"

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from liftwood import _core
+
 BOM = b"\xef\xbb\xbf"
 _LINE_END = rb"(?:\r\n|\n|\r)"
 
@@ -35,26 +37,21 @@ class Dialect:
     def _next_cell(self) -> re.Pattern[bytes]:
         return re.compile(self._cell + (b"" if self.aligned else rb"(?:%b|\Z)" % self._mark))
 
-    def is_regular(self, lines: bytes) -> bool:
+    def is_regular(self, lines: bytearray) -> bool:
         """Whether these are whole records in the strict form, which Arrow's parser reads as we would."""
         if self.aligned or (self._backslash_quotes and b"\\" in lines):
             return False
-        if b'"' not in lines:
-            return True
-        # Quotes alternate: one opens after a cell's start, the next closes before its end or is doubled.
-        data = np.frombuffer(lines, np.uint8)
-        quotes = np.flatnonzero(data == ord('"'))
-        is_edge = np.zeros(256, bool)
-        is_edge[list(f'"\r\n{self.separator}'.encode())] = True
-        # For a quote at the very start, index -1 is the final line end.
-        before, after = data[quotes[::2] - 1], data[quotes[1::2] + 1]
-        return len(quotes) % 2 == 0 and bool(is_edge[before].all() and is_edge[after].all())
+        return _core.has_strict_quotes(np.frombuffer(lines, np.uint8), self.separator)
 
     def spans(self, data: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
         """The whole records from `start`, up to the first whose quotes do not close."""
         while found := self._record.match(data, start):
             yield found
             start = found.end()
+
+    def whole_records(self, lines: bytearray) -> int:
+        """The length of `lines` up to the last record's end."""
+        return max((span.end() for span in self.spans(bytes(lines))), default=0)
 
     def records(self, data: bytes, start: int = 0) -> Iterator[tuple[int, list[str]]]:
         """The offset and the cells of each record that is not a blank line."""
@@ -81,6 +78,6 @@ def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
-def whole_lines(data: bytes) -> int:
+def whole_lines(data: bytes | bytearray) -> int:
     """The length of `data` up to its last line end."""
     return data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1

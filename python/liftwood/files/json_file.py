@@ -72,13 +72,11 @@ class JsonFile:
         try:
             table = _parse(block, schema)
             table.validate(full=True)
-            columns = {name: table[name].combine_chunks() for name in schema.names}
+            columns = [table[name].combine_chunks() for name in schema.names]
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             rows = [row for _, row in self._objects(block)]
-            columns = {
-                field.name: _array([row.get(field.name) for row in rows], field.type) for field in schema
-            }
-        return Chunk(batch_of(columns, 0), partial(self._place, block))
+            columns = [_array([row.get(field.name) for row in rows], field.type) for field in schema]
+        return Chunk(batch_of(schema.names, columns, 0), partial(self._place, block))
 
     def _objects(self, block: _Block) -> Iterator[tuple[int, dict[str, Any]]]:
         for number, line in enumerate(block.data.splitlines(), block.first_line):

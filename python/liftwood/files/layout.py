@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from liftwood.errors import LiftwoodError
@@ -13,6 +12,8 @@ from liftwood.files.options import FileOptions, option
 # Among equally good fits the first wins: commas and spaces also occur inside cells.
 _SEPARATORS = "\t;|, "
 _SAMPLE_RECORDS = 200
+_SAMPLE_BYTES = 64 << 10
+_FEWEST_RECORDS = 20
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d\s*")
 
 Record = tuple[int, list[str]]
@@ -56,12 +57,17 @@ def find_layout(path: Path, head: bytes, options: FileOptions) -> Layout:
 
 
 def _sample(dialect: Dialect, head: bytes, start: int) -> list[Record]:
-    filled = (record for record in dialect.records(head, start) if _filled(record[1]))
-    return list(islice(filled, _SAMPLE_RECORDS))
+    records: list[Record] = []
+    for offset, cells in dialect.records(head, start):
+        if _filled(cells):
+            records.append((offset, cells))
+        if len(records) >= (_SAMPLE_RECORDS if offset - start < _SAMPLE_BYTES else _FEWEST_RECORDS):
+            break
+    return records
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return len(cells) - list(map(str.strip, cells)).count("")
 
 
 def _usual_width(rows: list[list[str]]) -> int:

@@ -71,13 +71,17 @@ def is_text(kind: pa.DataType) -> bool:
     )
 
 
+def as_strings(cells: pa.Array) -> pa.Array:
+    return cells if cells.type == pa.string() else cells.cast(pa.string())
+
+
 def without_codes(cells: pa.Array, codes: pa.Array) -> pa.Array:
-    """Null in place of the codes, without copying the text."""
-    is_code = pc.is_in(cells, codes)
-    if not is_code.true_count:
-        return cells
-    if cells.null_count or cells.offset:
-        return pc.if_else(is_code, None, cells)
-    return pa.Array.from_buffers(
-        cells.type, len(cells), [pc.invert(is_code).buffers()[1], *cells.buffers()[1:]]
-    )
+    present = pc.invert(pc.is_in(cells.fill_null("") if cells.null_count else cells, codes))
+    return only_present(cells, present.buffers()[1]) if present.false_count else cells
+
+
+def only_present(cells: pa.Array, bitmap: pa.Buffer) -> pa.Array:
+    """Null where the bitmap has no bit, as it must for the nulls there are. The text is not copied."""
+    if cells.offset:
+        return pc.if_else(pa.Array.from_buffers(pa.bool_(), len(cells), [None, bitmap]), cells, None)
+    return pa.Array.from_buffers(cells.type, len(cells), [bitmap, *cells.buffers()[1:]])

@@ -35,6 +35,9 @@ SPELLINGS = {
 }
 SHOWS_MARK = {".": {"point", "long point", "grouped point"}, ",": {"comma", "long comma", "grouped comma"}}
 UNDECIDED = {"point or thousands", "comma or thousands"}
+GROUPED = {"grouped point", "grouped comma"}
+# At most 15 digits, which float64 holds, and no sign of a currency or a percentage.
+ONLY_GROUPED = rf"^-?(?:\d{{1,15}}|\d{{1,3}}(?:(?:[.,]|{_GROUP_MARK})\d{{2,3}}){{1,4}})$"
 TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 

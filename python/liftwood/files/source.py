@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -46,17 +47,29 @@ class Source:
         self.untyped = {*key_names, *(each.name for each in stored if is_text and each.type == pa.string())}
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        schema = pa.schema([self.schema.field(name) for name in columns])
         for part in self.parts:
             held = set(part.schema.names)
             with reading(part.path):
-                for batch, place in part.chunks([name for name in columns if name in held]):
-                    arrays = {
-                        name: self._conformed(batch[name], name)
+                for chunk in part.chunks([name for name in columns if name in held]):
+                    batch, place = chunk
+                    if batch.schema == schema:
+                        yield chunk
+                        continue
+                    arrays = [
+                        self._conformed(batch[name], name)
                         if name in held
                         else self._constant(part, name, batch.num_rows)
                         for name in columns
-                    }
-                    yield Chunk(batch_of(arrays, batch.num_rows), place)
+                    ]
+                    yield Chunk(batch_of(columns, arrays, batch.num_rows), place)
+
+    def first_rows(self) -> "Source":
+        """The start of a delimited file, as if that were all of it."""
+        first, start = self.parts[0], copy(self)
+        assert isinstance(first, TextFile)
+        start.parts = [first.first_rows()]
+        return start
 
     def _conformed(self, values: pa.Array, name: str) -> pa.Array:
         kind = self.schema.field(name).type

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from liftwood.files.formats import first_bytes
-from liftwood.files.streams import BATCH_BYTES, BATCH_ROWS, Chunk, gathered
+from liftwood.files.streams import BATCH_BYTES, BATCH_ROWS, Chunk, gathered, selected
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _COLUMN_BUFFER_BYTES = 64 << 10
@@ -43,7 +43,7 @@ class ParquetFile(_StoredFile):
             self.path, buffer_size=_COLUMN_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         ) as file:
             batches = file.iter_batches(_batch_rows(file, columns), columns=list(columns))
-            yield from self._numbered(batch.select(columns) for batch in batches)
+            yield from self._numbered(selected(batch, columns) for batch in batches)
 
 
 def _batch_rows(file: pq.ParquetFile, columns: Sequence[str]) -> int:
@@ -77,4 +77,4 @@ class ArrowFile(_StoredFile):
             for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
                 # Arrow's reader trusts offsets, and a damaged one would lead outside the buffers.
                 batch.validate(full=True)
-                yield batch.select(columns or batch.schema.names)
+                yield selected(batch, columns) if columns else batch

@@ -1,7 +1,7 @@
 """Streams of batches: their size, and working on a few at once."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
@@ -38,11 +38,32 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def batch_of(columns: Mapping[str, pa.Array], rows: int) -> pa.RecordBatch:
+def consume_behind(consume: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Consumes each item, in order, on another thread while the next is being made."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = None
+        for item in items:
+            if pending:
+                pending.result()
+            pending = pool.submit(consume, item)
+        if pending:
+            pending.result()
+
+
+def batch_of(names: Sequence[str], columns: Sequence[pa.Array], rows: int) -> pa.RecordBatch:
     """A batch that keeps its row count even with no columns."""
-    if not columns:
+    if not names:
         return pa.record_batch([pa.nulls(rows)], names=[""]).select([])
-    return pa.record_batch(list(columns.values()), names=list(columns))
+    return pa.RecordBatch.from_arrays(columns, names=names)
+
+
+def selected(batch: pa.RecordBatch, names: Sequence[str]) -> pa.RecordBatch:
+    """Arrow's own selection by name takes long in a wide batch."""
+    held = batch.schema.names
+    if held == list(names):
+        return batch
+    positions = {name: position for position, name in enumerate(held)}
+    return batch.select([positions[name] for name in names])
 
 
 def slices(rows: int, size_bytes: int) -> Iterator[slice]:

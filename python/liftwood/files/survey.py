@@ -1,8 +1,7 @@
 """Counting the spellings in a column of text. Counts add, so the order of the rows has no say."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -10,15 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from liftwood.files import dates, numbers
-from liftwood.files.missing import MissingCodes, without_codes
+from liftwood.files.missing import MissingCodes, as_strings, without_codes
+from liftwood.files.plain import Plain, Spellings, read_plain
 
 FEW_WORDS = 10
-_EXACT_LIMIT = 1e15
 _CACHED_VALUES = 64
-_INTEGER = re.compile(numbers.SPELLINGS["integer"])
-_POINT = re.compile(numbers.SPELLINGS["point"])
-_UNDECIDED = re.compile(numbers.SPELLINGS["point or thousands"])
 _OTHER_SPELLINGS = {"true or false": "(?i:true|false)", "yes or no": "(?i:yes|no)", **dates.SPELLINGS}
+_TEXT_SPELLINGS = {"word", "yes or no", "leading zero", *dates.SPELLINGS}
 
 
 @dataclass
@@ -31,15 +28,17 @@ class Survey:
     """The distinct words, until there are more than a few."""
     currencies: set[str] = field(default_factory=set)
     traits: set[str] = field(default_factory=set)
-    """Any of: padded, gaps, word-like gaps, dressed, beyond int64, nanoseconds."""
+    """Any of: word-like gaps, dressed, more than grouped, beyond int64, nanoseconds."""
 
-    def add(self, later: "Survey") -> None:
-        self.counts += later.counts
+    def add(self, later: "Survey | Spellings") -> None:
+        for spelling, count in later.counts.items():
+            self.counts[spelling] += count
         self.examples = later.examples | self.examples
-        if len(self.words) <= FEW_WORDS:
-            self.words |= later.words
-        self.currencies |= later.currencies
-        self.traits |= later.traits
+        if isinstance(later, Survey):
+            if len(self.words) <= FEW_WORDS:
+                self.words |= later.words
+            self.currencies |= later.currencies
+            self.traits |= later.traits
 
     def count(self, spellings: Iterable[str]) -> int:
         return sum(self.counts[spelling] for spelling in spellings)
@@ -47,45 +46,52 @@ class Survey:
     def example(self, spellings: Iterable[str]) -> str:
         return next(self.examples[spelling] for spelling in sorted(spellings) if spelling in self.examples)
 
-
-def survey_cells(cells: pa.Array, codes: MissingCodes, *, shortcut: bool = True) -> Survey:
-    """With `shortcut`, a column of plain numbers with a decimal point counts as all "point"."""
-    cells = cells.cast(pa.string())
-    survey = _survey_plain_numbers(cells, codes) if shortcut else None
-    return survey or _survey_distinct(cells, codes)
+    @property
+    def rules_out_numbers(self) -> bool:
+        """Whether, whatever the other cells hold, making numbers of the column would lose something."""
+        return "beyond int64" in self.traits or not _TEXT_SPELLINGS.isdisjoint(self.counts)
 
 
-def _survey_plain_numbers(cells: pa.Array, codes: MissingCodes) -> Survey | None:
-    present = without_codes(cells, codes.in_text)
-    # A failing cast is slow, so the first cells say whether to try one.
-    head = present[:256].drop_null()[:8].to_pylist()
-    points = [cell for cell in head if _POINT.fullmatch(cell) and not _UNDECIDED.fullmatch(cell)]
-    if not head or not (points or all(map(_INTEGER.fullmatch, head))):
-        return None
-    try:
-        values = present.cast(pa.float64() if points else pa.int64())
-    except pa.ArrowInvalid:
-        return None
-    extremes = pc.min_max(values).as_py()
-    if max(-extremes["min"], extremes["max"]) >= _EXACT_LIMIT:
-        return None
-    if not points and not values.cast(pa.string()).equals(present):
-        return None
-    spelling, example = ("point", points[0]) if points else ("integer", head[0])
-    counts = Counter({spelling: len(present) - present.null_count})
-    return Survey(counts, {spelling: example}, traits={"gaps"} if present.null_count else set())
+Findings = Mapping[str, Survey | Spellings]
 
 
-def _survey_distinct(cells: pa.Array, codes: MissingCodes) -> Survey:
+class Surveying:
+    """Surveys under way. That of a column in `labels` stops once it rules out numbers."""
+
+    def __init__(self, names: Iterable[str], labels: set[str], codes: MissingCodes) -> None:
+        self.totals = {name: Survey() for name in names}
+        self.stopped: set[str] = set()
+        self.codes = codes
+        self._labels = labels
+
+    def of(self, cells: Mapping[str, pa.Array], swept: Mapping[str, Plain | None]) -> Findings:
+        """The surveys of one chunk, on any thread. `swept` has the columns already tried as plain numbers."""
+        names = [name for name in self.totals if name not in self.stopped]
+        rest = [name for name in names if name not in swept]
+        found = read_plain([as_strings(cells[name]) for name in rest], self.codes, pa.int64())
+        plains = {**swept, **dict(zip(rest, found, strict=True))}
+        return {
+            name: plain.spellings
+            if (plain := plains[name])
+            else survey_cells(as_strings(cells[name]), self.codes)
+            for name in names
+        }
+
+    def add(self, later: Findings) -> None:
+        for name, survey in later.items():
+            self.totals[name].add(survey)
+            if name in self._labels and isinstance(survey, Survey) and survey.rules_out_numbers:
+                self.stopped.add(name)
+
+
+def survey_cells(cells: pa.Array, codes: MissingCodes) -> Survey:
     written, counts = cells.value_counts().flatten()
     trimmed = pc.utf8_trim_whitespace(written)
     values = without_codes(trimmed, codes.in_numbers)
     present = values.is_valid()
-    traits = {
-        "padded": not trimmed.equals(written),
-        "gaps": values.null_count > 0,
-        "word-like gaps": values.null_count > without_codes(trimmed, codes.in_text).null_count,
-    }
+    survey = Survey()
+    if values.null_count and values.null_count > without_codes(trimmed, codes.in_text).null_count:
+        survey.traits.add("word-like gaps")
     values, counts = values.filter(present), counts.filter(present)
     if len(values) <= _CACHED_VALUES:
         order = pc.sort_indices(values)
@@ -93,7 +99,6 @@ def _survey_distinct(cells: pa.Array, codes: MissingCodes) -> Survey:
         spellings = spellings.take(pc.sort_indices(order))
     else:
         spellings, dressed = _spell(values)
-    survey = Survey(traits={trait for trait, found in traits.items() if found})
     for spelling in spellings.unique().to_pylist():
         chosen = pc.equal(spellings, spelling)
         _record(survey, spelling, values.filter(chosen), pc.sum(counts.filter(chosen)).as_py(), dressed)
@@ -103,6 +108,9 @@ def _survey_distinct(cells: pa.Array, codes: MissingCodes) -> Survey:
 def _record(survey: Survey, spelling: str, values: pa.Array, count: int, dressed: bool) -> None:
     survey.counts[spelling] = count
     survey.examples[spelling] = values[0].as_py()
+    is_ornate = spelling in numbers.GROUPED or (dressed and spelling in numbers.SPELLINGS)
+    if is_ornate and pc.match_substring_regex(values, numbers.ONLY_GROUPED).false_count:
+        survey.traits.add("more than grouped")
     if spelling == "word":
         survey.words = set(values[: FEW_WORDS + 1].to_pylist())
     elif spelling in dates.SPELLINGS and pc.match_substring_regex(values, dates.NANOSECONDS).true_count:
@@ -110,9 +118,9 @@ def _record(survey: Survey, spelling: str, values: pa.Array, count: int, dressed
     elif spelling in numbers.SPELLINGS and dressed:
         survey.traits.add("dressed")
         survey.currencies |= numbers.currencies(values)
-    elif spelling == "long integer":
+    if spelling == "long integer":
         try:
-            values.cast(pa.int64())
+            (numbers.undressed(values) if dressed else values).cast(pa.int64())
         except pa.ArrowInvalid:
             survey.traits.add("beyond int64")
 

@@ -1,22 +1,26 @@
-"""A file as a table: its column names, and its columns with their types settled."""
+"""A file as a table: its column names, and how each is to be read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
+from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.files.atomic import PathLike
-from liftwood.files.columns import Columns, Reading, Role
+from liftwood.files.columns import Columns, Role
 from liftwood.files.formats import Format, output_format
-from liftwood.files.missing import without_codes
-from liftwood.files.options import FileOptions, option
+from liftwood.files.missing import MissingCodes
+from liftwood.files.options import FileOptions
+from liftwood.files.readings import EmptyAsNull, Numbers, Reading
 from liftwood.files.source import Source
-from liftwood.files.streams import Chunk, batch_of, ordered_map, slices
+from liftwood.files.typed_table import Guess, Plan, TypedTable
 
-# For each column of a batch: the file's column that it comes from, and how.
-Plan = Mapping[str, tuple[str, Reading]]
+# For each name that the caller uses: the file's column, and its role.
+_Wanted = Mapping[str, tuple[str, Role]]
 
 
 def open_table(path: PathLike, options: FileOptions | None = None) -> "FileTable":
@@ -30,19 +34,42 @@ class FileTable:
         self.source = Source(path, options)
         self.names: list[str] = [name for name in self.source.schema.names if name not in self.source.unnamed]
         self._known = set(self.source.schema.names)
-        self._columns = Columns(self.source, options)
+        self._options = options
+        self._codes = MissingCodes(options)
+        self._columns = self._in_use = Columns(self.source, options, self._codes)
         # An output keeps -999 as it was, though the model reads it as missing.
-        self._as_written = Columns(self.source, replace(options, na=())) if options.na else self._columns
+        no_codes = replace(options, na=())
+        self._as_written = Columns(self.source, no_codes, MissingCodes(no_codes)) if options.na else None
 
     def resolve(self, name: str) -> str:
         """The column of this name, else the only one that differs by case or padding, else `name`."""
         if name in self._known:
             return name
-        alike = [each for each in self.names if each.strip().casefold() == name.strip().casefold()]
+        alike = self._names_by_folded.get(name.strip().casefold(), [])
         return alike[0] if len(alike) == 1 else name
 
+    @cached_property
+    def _names_by_folded(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            found.setdefault(name.strip().casefold(), []).append(name)
+        return found
+
     def decimal_mark(self) -> str:
-        return self._columns.decimal_mark() if self.source.format is Format.TEXT else "."
+        """By the columns read so far, or else by the first rows."""
+        if self.source.format is not Format.TEXT:
+            return "."
+        shown = self._options.decimal or self._in_use.marks_shown() or self._marks_in_first_rows
+        return "," if set(shown) == {","} else "."
+
+    @cached_property
+    def _marks_in_first_rows(self) -> set[str]:
+        first_rows = self._first_rows()
+        first_rows.survey(dict.fromkeys(self.source.untyped, Role.LABEL))
+        return first_rows.marks_shown()
+
+    def _first_rows(self) -> Columns:
+        return Columns(self.source.first_rows(), self._options, self._codes)
 
     def typed(
         self,
@@ -53,43 +80,62 @@ class FileTable:
         ids: Sequence[str] = (),
         texts: Sequence[str] = (),
         output: PathLike | None = None,
-    ) -> "TypedTable":
+        guess: bool = False,
+    ) -> TypedTable:
         """Settle the types of `columns` from all their values.
 
         `numbers` must be numbers, `labels` are numbers only if all are plain ones, `ids` and `texts`
         stay text, and the rest is inferred. `output` is where `with_originals` will be written: if
         that format has types, the input's text becomes numbers there where nothing is lost.
+
+        `guess` saves a pass, for a caller who can start again: the first rows give the types, and
+        `with_originals` raises WrongGuessError before it ends unless all the rows give the same.
         """
         by_role = {Role.LABEL: labels, Role.TEXT: [*ids, *texts], Role.NUMBER: numbers}
         declared = {name: role for role, names in by_role.items() for name in names}
-        wanted = {name: (self._existing(name), declared.get(name, Role.INFERRED)) for name in columns}
-        surveyed = [
-            (column, role) for column, role in wanted.values() if self._columns.needs_survey(column, role)
-        ]
+        wanted = {name: (self.resolve(name), declared.get(name, Role.INFERRED)) for name in columns}
+        _core.find_columns(self.names, [column for column, _ in wanted.values() if column not in self._known])
         retyped = self._retyped_for(output) if output else []
-        kept_as_text = {self.resolve(name) for name in by_role[Role.TEXT]}
-        passed_on = [column for column in retyped if column not in kept_as_text]
-        self._columns.survey(
-            [*(column for column, _ in surveyed), *(passed_on if self._as_written is self._columns else ())],
-            labels=[column for column, role in surveyed if role is Role.LABEL],
-        )
-        self._as_written.survey(passed_on)
-        plan = {
-            name: (column, self._columns.reading(column, role)) for name, (column, role) in wanted.items()
-        }
-        originals = {
-            field.name: (field.name, Reading(field.type, _unchanged)) for field in self.source.schema
-        }
-        for column in retyped:
-            originals[column] = (column, self._original(column, column in kept_as_text))
-        return TypedTable(self.source, plan, originals)
+        if guess and self.source.format is Format.TEXT:
+            # Only all the rows can say whether a doubt in the first ones remains.
+            with suppress(LiftwoodError):
+                return self._guessed(wanted, retyped)
+        return TypedTable(self.source, *self._plans(self._columns, wanted, retyped))
 
-    def _existing(self, name: str) -> str:
-        column = self.resolve(name)
-        if column not in self._known:
-            listed = ", ".join(map(repr, self.names[:20])) + (", ..." if len(self.names) > 20 else "")
-            raise LiftwoodError(f"{self.path} has no column {name!r}. Its columns are {listed}.")
-        return column
+    def _guessed(self, wanted: _Wanted, retyped: list[str]) -> TypedTable:
+        def decided(columns: Columns) -> tuple[tuple[Plan, Plan], str]:
+            return self._plans(columns, wanted, retyped), "" if retyped else self.decimal_mark()
+
+        def holds() -> bool:
+            self._columns.adopt(surveying)
+            return decided(self._columns) == guessed
+
+        guessed = decided(self._first_rows())
+        surveying = self._columns.surveying(self._roles(wanted, retyped))
+        return TypedTable(self.source, *guessed[0], Guess(surveying, holds))
+
+    def _plans(self, columns: Columns, wanted: _Wanted, retyped: list[str]) -> tuple[Plan, Plan]:
+        """How to read the wanted columns, and how to pass on all the file's."""
+        self._in_use = columns
+        columns.survey(self._roles(wanted, retyped))
+        passed_on = _passed_on(wanted, retyped)
+        as_written = self._as_written or columns
+        as_written.survey(passed_on)
+        originals = {field.name: (field.name, Reading(field.type)) for field in self.source.schema}
+        for column in retyped:
+            lossless = as_written.lossless(column) if column in passed_on else None
+            originals[column] = (column, lossless or EmptyAsNull(pa.string()))
+
+        def reading(column: str, role: Role) -> Reading:
+            own, original = columns.reading(column, role), originals[column][1]
+            # The same numbers, which are then converted only once.
+            shares = role is Role.NUMBER and as_written is columns and isinstance(original, Numbers)
+            return original if shares else own
+
+        return {name: (column, reading(column, role)) for name, (column, role) in wanted.items()}, originals
+
+    def _roles(self, wanted: _Wanted, retyped: list[str]) -> dict[str, Role]:
+        return ({} if self._as_written else _passed_on(wanted, retyped)) | dict(wanted.values())
 
     def _retyped_for(self, output: PathLike) -> list[str]:
         """JSON's strings stay strings, since its writer could have made them numbers."""
@@ -100,75 +146,8 @@ class FileTable:
             name for name in source.schema.names if source.format is Format.TEXT or name in source.key_names
         ]
 
-    def _original(self, column: str, as_text: bool) -> Reading:
-        reading = None if as_text else self._as_written.lossless(column)
-        return reading or Reading(pa.string(), _empty_as_null)
 
-
-class TypedTable:
-    """Columns with settled types, which stream from the file as often as asked."""
-
-    def __init__(self, source: Source, plan: Plan, originals: Plan) -> None:
-        self._source = source
-        self._plan = plan
-        self._originals = originals
-        self.schema = _schema(plan)
-        self.original_schema = _schema(originals).with_metadata(source.schema.metadata or {})
-
-    def batches(self, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
-        """The columns, or all of them, in file order."""
-        if unknown := [name for name in columns or () if name not in self._plan]:
-            raise LiftwoodError(f"Column {unknown[0]!r} is not among those read from {self._source.path}.")
-        plan = self._plan if columns is None else {name: self._plan[name] for name in columns}
-        return pa.RecordBatchReader.from_batches(_schema(plan), (batch for (batch,) in self._stream(plan)))
-
-    def with_originals(self) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-        """Pairs of the same rows: every column as in `original_schema`, and the typed columns."""
-        return ((originals, typed) for originals, typed in self._stream(self._originals, self._plan))
-
-    def _stream(self, *plans: Plan) -> Iterator[list[pa.RecordBatch]]:
-        steps = list(dict.fromkeys(step for plan in plans for step in plan.values()))
-
-        def convert(chunk: Chunk) -> list[list[pa.RecordBatch]]:
-            rows = chunk.batch.num_rows
-            arrays = {step: _converted(chunk, *step) for step in steps}
-            batches = [batch_of({name: arrays[step] for name, step in plan.items()}, rows) for plan in plans]
-            cuts = slices(rows, max(batch.nbytes for batch in batches))
-            return [[batch[cut] for batch in batches] for cut in cuts]
-
-        chunks = self._source.chunks(list(dict.fromkeys(column for column, _ in steps)))
-        for pieces in ordered_map(convert, chunks):
-            yield from pieces
-
-
-def _schema(plan: Plan) -> pa.Schema:
-    return pa.schema([(name, reading.type) for name, (_, reading) in plan.items()])
-
-
-def _unchanged(values: pa.Array) -> pa.Array:
-    return values
-
-
-def _empty_as_null(cells: pa.Array) -> pa.Array:
-    return without_codes(cells, pa.array([""]))
-
-
-def _converted(chunk: Chunk, column: str, reading: Reading) -> pa.Array:
-    cells = chunk.batch[column]
-    try:
-        return reading.convert(cells)
-    except pa.ArrowException as error:
-        # Halve the rows until the first bad cell is left.
-        start, stop = 0, len(cells)
-        while stop - start > 1:
-            middle = (start + stop) // 2
-            try:
-                reading.convert(cells[start:middle])
-                start = middle
-            except pa.ArrowException:
-                stop = middle
-        expected = "date" if pa.types.is_timestamp(reading.type) else "number"
-        raise LiftwoodError(
-            f"Column {column!r} has {cells[start].as_py()!r} on {chunk.place(start)}, which is not a valid "
-            f"{expected}. If that means missing, add it with {option('na')}."
-        ) from error
+def _passed_on(wanted: _Wanted, retyped: list[str]) -> dict[str, Role]:
+    """The columns that may become numbers in the output. As with labels, one word keeps them text."""
+    texts = {column for column, role in wanted.values() if role is Role.TEXT}
+    return {column: Role.LABEL for column in retyped if column not in texts}

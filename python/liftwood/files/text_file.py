@@ -1,8 +1,11 @@
 """A delimited text file, as batches of cells exactly as written."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +19,13 @@ from liftwood.files.dialect import BOM, count_lines, whole_lines
 from liftwood.files.formats import open_utf8
 from liftwood.files.layout import find_layout
 from liftwood.files.options import FileOptions, option
-from liftwood.files.streams import BATCH_BYTES, Chunk, batch_of, ordered_map
+from liftwood.files.streams import BATCH_BYTES, Chunk, batch_of, ordered_map, selected
 
 BLOCK_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 20
 _BYTES_A_COLUMN = 32 << 10
+_FIRST_ROWS_SHARE = 8
+_CONTENT = re.compile(rb"[^\r\n]")
 _DOS_END = b"\x1a"
 _HEADER_PADDING = ' \t\xa0\ufeff"'
 
@@ -28,7 +33,7 @@ _HEADER_PADDING = ' \t\xa0\ufeff"'
 class _Block(NamedTuple):
     """Whole records, and where they start in the file."""
 
-    data: bytes
+    data: bytearray
     offset: int
     regular: bool
 
@@ -54,13 +59,21 @@ class TextFile:
         self.schema = pa.schema([(name, pa.string()) for name in names])
         self.unnamed = set(names) - set(self.layout.names)
         self._header = _folded(self.layout.header)
+        self._block_bytes = min(max(BLOCK_BYTES, len(names) * _BYTES_A_COLUMN), BATCH_BYTES // 2)
+        self._most_blocks: int | None = None
+
+    def first_rows(self) -> "TextFile":
+        start = copy(self)
+        start._block_bytes, start._most_blocks = self._block_bytes // _FIRST_ROWS_SHARE + 1, 1
+        start._empty_rows_are_data = True
+        return start
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         for block, batch, empty, repeated_headers in self._rows(columns):
             skipped = repeated_headers + ([] if empty and self._empty_rows_are_data else empty)
             kept = np.delete(np.arange(batch.num_rows), skipped) if skipped else None
             rows = batch if kept is None else batch.take(kept)
-            yield Chunk(rows.select(columns), partial(self._place_of_row, block, kept))
+            yield Chunk(selected(rows, columns), partial(self._place_of_row, block, kept))
 
     @cached_property
     def _empty_rows_are_data(self) -> bool:
@@ -79,26 +92,28 @@ class TextFile:
         return False
 
     def _rows(self, columns: Sequence[str]) -> Iterator[_Rows]:
-        return ordered_map(partial(self._read_block, columns), self._blocks())
+        return ordered_map(partial(self._read_block, columns), islice(self._blocks(), self._most_blocks))
 
     def _blocks(self) -> Iterator[_Block]:
         dialect, offset = self.layout.dialect, self.layout.body_offset
-        size = min(max(BLOCK_BYTES, len(self.schema) * _BYTES_A_COLUMN), BATCH_BYTES // 2)
         with open_utf8(self.path, self._options.encoding) as stream:
             stream.read(offset)
             rest, more = b"", True
             while more:
-                fresh = stream.read(size)
-                more = bool(fresh)
-                data = rest + fresh if more else rest.removesuffix(_DOS_END) + b"\n"
-                lines = data[: whole_lines(data)]
-                regular = dialect.is_regular(lines)
-                if not regular:
-                    lines = lines[: max((span.end() for span in dialect.spans(lines)), default=0)]
+                # Reading behind the rest, and cutting in place, saves two copies of the whole file.
+                lines = bytearray(len(rest) + self._block_bytes)
+                lines[: len(rest)] = rest
+                fresh = stream.readinto(memoryview(lines)[len(rest) :])
+                del lines[len(rest) + fresh :]
+                if not (more := bool(fresh)):
+                    lines = lines.removesuffix(_DOS_END) + b"\n"
+                rest = _cut(lines, whole_lines(lines))
+                if not (regular := dialect.is_regular(lines)):
+                    rest = _cut(lines, dialect.whole_records(lines)) + rest
                     regular = dialect.is_regular(lines)
-                if lines.strip(b"\r\n"):
+                if _CONTENT.search(lines):
                     yield _Block(lines, offset, regular)
-                rest, offset = data[len(lines) :], offset + len(lines)
+                offset += len(lines)
                 if len(rest) > (BATCH_BYTES if more else 0):
                     raise LiftwoodError(
                         f"A cell on {self._place(offset)} has a quote that does not close at its end, or "
@@ -112,22 +127,35 @@ class TextFile:
         batch = self._parse(block, wanted)
         # The first cell shows cheaply whether a row can be empty or a header.
         first = pc.utf8_trim(batch[names[0]], _HEADER_PADDING)
-        starts = pa.array(["", *self.layout.names, *self._header])
-        suspects = pc.indices_nonzero(pc.is_in(first, starts))
+        suspects = pc.indices_nonzero(pc.is_in(first, self._suspect_starts))
         if not len(suspects) or len(names) == 1:
             return _Rows(block, batch, [], [])
-        full = batch if wanted == names else self._parse(block, names)
-        empty = headers = suspects
-        for name in names:
-            empty = empty.filter(_is_blank(full[name].take(empty)))
-        for name in set(names) - self.unnamed:
-            cells = pc.utf8_lower(pc.utf8_trim(full[name].take(headers), _HEADER_PADDING))
-            headers = headers.filter(pc.is_in(cells, pa.array(self._header)))
+        empty, headers = self._narrowed(batch, suspects, suspects)
+        full = batch
+        if len(wanted) < len(names) and (len(empty) or len(headers)):
+            full = self._parse(block, names)
+            empty, headers = self._narrowed(full, empty, headers)
         repeated = [row for row in headers.to_pylist() if self._repeats_header(block, full, row)]
         return _Rows(block, batch, empty.to_pylist(), repeated)
 
+    @cached_property
+    def _suspect_starts(self) -> pa.Array:
+        return pa.array(["", *self.layout.names, *self._header])
+
+    def _narrowed(
+        self, batch: pa.RecordBatch, empty: pa.Array, headers: pa.Array
+    ) -> tuple[pa.Array, pa.Array]:
+        """Those of the rows that are empty, and those that hold only names, in the batch's columns."""
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            if len(empty):
+                empty = empty.filter(_is_blank(column.take(empty)))
+            if len(headers) and name not in self.unnamed:
+                cells = pc.utf8_lower(pc.utf8_trim(column.take(headers), _HEADER_PADDING))
+                headers = headers.filter(pc.is_in(cells, pa.array(self._header)))
+        return empty, headers
+
     def _repeats_header(self, block: _Block, batch: pa.RecordBatch, row: int) -> bool:
-        cells = _folded([column[row].as_py() for column in batch.columns])
+        cells = _folded([column[row].as_py() for column in selected(batch, self.schema.names).columns])
         if cells != self._header and sorted(cells) == sorted(self._header):
             place = self._place_of_row(block, None, row)
             raise LiftwoodError(f"The header comes again on {place}, with the columns in another order.")
@@ -144,17 +172,17 @@ class TextFile:
                     csv.ParseOptions(delimiter=self.layout.dialect.separator, newlines_in_values=True),
                     csv.ConvertOptions(column_types=self.schema, include_columns=columns),
                 )
-                return batch_of({name: table[name].chunk(0) for name in columns}, table.num_rows)
+                return table.to_batches()[0]
             except pa.ArrowInvalid:
                 pass  # The plain parser copes with the row, or says where it is.
         rows = [cells for _, cells in self._records(block)]
-        positions = {name: self.schema.get_field_index(name) for name in columns}
-        cells = {name: pa.array([row[at] for row in rows], pa.string()) for name, at in positions.items()}
-        return batch_of(cells, len(rows))
+        positions = map(self.schema.get_field_index, columns)
+        cells = [pa.array([row[at] for row in rows], pa.string()) for at in positions]
+        return batch_of(columns, cells, len(rows))
 
     def _records(self, block: _Block) -> Iterator[tuple[int, list[str]]]:
         width = len(self.schema)
-        for offset, cells in self.layout.dialect.records(block.data):
+        for offset, cells in self.layout.dialect.records(bytes(block.data)):
             if len(cells) != width:
                 if not any(cell.strip() for cell in cells) or _folded(cells) == self._header:
                     continue
@@ -192,6 +220,13 @@ class TextFile:
     def _start(self, size: int) -> bytes:
         with open_utf8(self.path, self._options.encoding) as stream:
             return bytes(stream.read(size))
+
+
+def _cut(data: bytearray, end: int) -> bytes:
+    """Removes what follows `end`, and gives it."""
+    rest = bytes(data[end:])
+    del data[end:]
+    return rest
 
 
 def _is_blank(cells: pa.Array) -> pa.Array:

@@ -85,12 +85,12 @@ def _decoded(values: pa.Array) -> pa.Array:
 
 
 def _as_text(name: str, values: pa.Array) -> pa.Array:
-    if pa.types.is_nested(values.type):
-        return _dumped(values)
     try:
+        if pa.types.is_nested(values.type):
+            return _dumped(values)
         # Arrow prints the shortest digits that give a float back, and readers parse them as float64.
         return (values.cast(pa.float64()) if pa.types.is_floating(values.type) else values).cast(pa.string())
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError) as error:
         raise LiftwoodError(
             f"Column {name!r} of type {values.type} cannot be written as text. Write Parquet or Arrow."
         ) from error

@@ -11,7 +11,7 @@ from liftwood.errors import LiftwoodError
 from liftwood.files.atomic import PathLike, atomic_output, refuse_overwrite
 from liftwood.files.dialect import BOM
 from liftwood.files.formats import Format, means_tabs, output_format
-from liftwood.files.streams import BATCH_ROWS, gathered, ordered_map, slices
+from liftwood.files.streams import BATCH_ROWS, consume_behind, gathered, ordered_map, slices
 from liftwood.files.table import FileTable
 from liftwood.files.text_output import Delimited, json_lines
 
@@ -50,8 +50,7 @@ def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch], schema: pa.Sch
     # A dictionary of floats seldom pays, and Arrow would try one anew in every row group.
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
-        for rows in gathered(_bounded(batches), _ROW_GROUP_ROWS):
-            writer.write_table(rows)
+        consume_behind(writer.write_table, gathered(_bounded(batches), _ROW_GROUP_ROWS))
 
 
 def _write_arrow(
@@ -63,8 +62,10 @@ def _write_arrow(
     ]
     plain = pa.schema(fields, schema.metadata)
     with (pa.ipc.new_stream if as_stream else pa.ipc.new_file)(str(path), plain) as writer:
-        for batch in _bounded(batches):
-            writer.write_table(pa.Table.from_batches([batch]).cast(plain))
+        tables = (pa.Table.from_batches([batch]) for batch in _bounded(batches))
+        consume_behind(
+            writer.write_table, tables if plain == schema else (each.cast(plain) for each in tables)
+        )
 
 
 def _delimited(

@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from liftwood.files import FileOptions, TypedTable, open_table
+from liftwood.files import FileOptions, open_table
+from liftwood.files.typed_table import TypedTable
 from liftwood.tables.arrow import appended
 from liftwood.tables.base import ColumnTypes, Table
 
@@ -23,17 +24,23 @@ class PathTable(Table):
         self.output: str | os.PathLike[str] | None = None
         """Where its rows are going, which decides how they are passed on."""
         self._typed: TypedTable | None = None
+        self._spelt: dict[str, str] = {}
 
     def expect_names(self, names: Iterable[str]) -> None:
-        spelt = {self.file.resolve(name): name for name in names}
-        self.names = [spelt.get(name, name) for name in self.file.names]
+        self._spelt = {}
+        self._answer_to(names)
 
-    def expect_types(self, types: ColumnTypes) -> None:
+    def _answer_to(self, names: Iterable[str]) -> None:
+        self._spelt |= {self.file.resolve(name): name for name in names}
+        self.names = [self._spelt.get(name, name) for name in self.file.names]
+
+    def expect_types(self, types: ColumnTypes, *, guess: bool = False) -> None:
+        """`guess` is as in `FileTable.typed`."""
         columns = list(dict.fromkeys(types["columns"]))
-        self.expect_names(columns)
+        self._answer_to(columns)
         self.positions(columns)
         kinds = {kind: names for kind, names in types.items() if kind != "columns"}
-        self._typed = self.file.typed(columns, output=self.output, **kinds)
+        self._typed = self.file.typed(columns, output=self.output, guess=guess, **kinds)
 
     @property
     def typed(self) -> TypedTable:

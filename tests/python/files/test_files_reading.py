@@ -69,7 +69,7 @@ def test_saved_forms_give_the_clean_table(saved, content, options):
         (["1.234,5", "2.000", "1 000,25"], None, [1234.5, 2000.0, 1000.25]),
         (["7.3%", "10%"], None, [0.073, 0.1]),
         (["TRUE", "false"], None, [True, False]),
-        (["Yes", "no", "1"], "numbers", [1, 0, 1]),
+        (["Yes", "no", "1"], "numbers", [1.0, 0.0, 1.0]),
         (["Yes", "No", "None"], "labels", ["Yes", "No", "None"]),
         (["10", "2", "1.0"], "labels", [10.0, 2.0, 1.0]),
         (["1", "2", "none of them"], "labels", ["1", "2", "none of them"]),

@@ -1,0 +1,58 @@
+#include "common.hpp"
+#include "text/plain_cells.hpp"
+
+namespace liftwood::python {
+namespace {
+
+/// (gaps, whether the values were written, {spelling: count}, {spelling: first cell})
+nb::tuple described(const PlainCells& cells) {
+  const nb::dict counts;
+  const nb::dict examples;
+  for (size_t i = 0; i < kPlainSpellings.size(); ++i) {
+    if (cells.counts[i] == 0) continue;
+    const nb::str spelling = text_of(kPlainSpellings[i]);
+    counts[spelling] = cells.counts[i];
+    examples[spelling] = text_of(cells.examples[i]);
+  }
+  return nb::make_tuple(cells.gaps, cells.has_values, counts, examples);
+}
+
+/// `present` and `values` have a row for each array.
+nb::list read_columns(const nb::list& arrays, std::vector<std::string> codes, CellKind kind,
+                      char decimal_mark, const Array<uint8_t>& present, const Array<uint64_t>& values) {
+  const size_t count = arrays.size();
+  LIFTWOOD_ASSERT(count > 0 && present.shape(0) == count && values.shape(0) == count);
+  const std::vector<std::string> names(count);
+  const HeldBatch held(nb::make_tuple(nb::len(nb::handle(arrays[0])), arrays), names);
+  const MissingCodes missing(std::move(codes));
+  std::vector<std::optional<PlainCells>> found(count);
+  {
+    const nb::gil_scoped_release released;
+    for (size_t i = 0; i < count; ++i) {
+      found[i] = read_plain_cells(held.batch().columns[i], missing, kind, decimal_mark,
+                                  {present.data() + (i * present.shape(1)), present.shape(1)},
+                                  {values.data() + (i * values.shape(1)), values.shape(1)});
+    }
+  }
+  nb::list results;
+  for (const auto& cells : found) results.append(cells ? nb::object(described(*cells)) : nb::none());
+  return results;
+}
+
+}  // namespace
+
+void bind_cells(nb::module_& module) {
+  nb::enum_<CellKind>(module, "CellKind")
+      .value("TEXT", CellKind::kText)
+      .value("INTEGER", CellKind::kInteger)
+      .value("FLOAT", CellKind::kFloat);
+  module.def("read_plain_cells", read_columns);
+  module.def(
+      "has_strict_quotes",
+      [](const Array<const uint8_t>& lines, char separator) {
+        return has_strict_quotes({reinterpret_cast<const char*>(lines.data()), lines.size()}, separator);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace liftwood::python
