@@ -52,7 +52,16 @@ def _show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, which takes longer than most commands. Only Spark needs it."""
+
+    def find_spec(self, name: str, *_where: Any) -> None:
+        if name == "pandas" and "pyspark" not in sys.modules:
+            raise ModuleNotFoundError("The command runs without pandas.", name=name)
+
+
 def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
     warnings.showwarning = _show_warning
     warnings.simplefilter("always", LiftwoodWarning)
     try:

@@ -12,7 +12,6 @@ def print_json(result: Any) -> None:
 
 
 def printable(value: Any) -> str:
-
     if isinstance(value, float):
         return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     return f"{value:,}" if isinstance(value, int) else printable_text(value)
