@@ -1,6 +1,21 @@
-"""Users' text on its way to a terminal."""
+"""Users' text, as people see it."""
+
+import unicodedata
+from collections.abc import Iterable
+
+_TYPESET = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "-----''\"\"")
 
 
 def printable_text(value: object) -> str:
     """With control characters spelt out, so that a label cannot move the cursor or recolour the screen."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in letter case, spacing, typesetting or how an accent is stored."""
+    by_look: dict[str, str] = {}
+    for label in labels:
+        look = " ".join(unicodedata.normalize("NFKC", label).casefold().translate(_TYPESET).split())
+        if (earlier := by_look.setdefault(look, label)) != label:
+            return earlier, label
+    return None

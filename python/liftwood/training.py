@@ -10,6 +10,7 @@ from liftwood.model import Model
 from liftwood.parameters import all_parameters, plain, thread_count, to_json
 from liftwood.progress import Reporter, reporting
 from liftwood.tables import Table, as_table
+from liftwood.text import lookalikes
 
 
 def _named_columns(parameters: Mapping[str, Any]) -> Iterator[str]:
@@ -20,6 +21,17 @@ def _named_columns(parameters: Mapping[str, Any]) -> Iterator[str]:
                 value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
             )
             yield from (name for name in names if isinstance(name, str))
+
+
+def _lookalike_labels(model: Model) -> Iterator[str]:
+    manifest = model.manifest
+    labels = {feature["name"]: feature.get("categories", []) for feature in manifest["features"]}
+    for column, texts in (labels | {manifest["parameters"]["treatment"]: model.arms}).items():
+        if pair := lookalikes(map(str, texts)):
+            yield (
+                f"Column {column!r} has both {pair[0]!a} and {pair[1]!a}, which count as different values. "
+                "If they mean the same, spell them alike."
+            )
 
 
 def prepare(
@@ -52,4 +64,6 @@ def train(
     for check in model.checks:
         if check.is_warning:
             warnings.warn(check.message, LiftwoodWarning, stacklevel=2)
+    for message in _lookalike_labels(model):
+        warnings.warn(message, LiftwoodWarning, stacklevel=2)
     return model
