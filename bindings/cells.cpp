@@ -1,8 +1,11 @@
 #include "common.hpp"
+#include "text/delimited.hpp"
 #include "text/plain_cells.hpp"
 
 namespace liftwood::python {
 namespace {
+
+nb::tuple as_batch(const nb::list& arrays) { return nb::make_tuple(nb::len(nb::handle(arrays[0])), arrays); }
 
 /// (gaps, whether the values were written, {spelling: count}, {spelling: first cell})
 nb::tuple described(const PlainCells& cells) {
@@ -23,7 +26,7 @@ nb::list read_columns(const nb::list& arrays, std::vector<std::string> codes, Ce
   const size_t count = arrays.size();
   LIFTWOOD_ASSERT(count > 0 && present.shape(0) == count && values.shape(0) == count);
   const std::vector<std::string> names(count);
-  const HeldBatch held(nb::make_tuple(nb::len(nb::handle(arrays[0])), arrays), names);
+  const HeldBatch held(as_batch(arrays), names);
   const MissingCodes missing(std::move(codes));
   std::vector<std::optional<PlainCells>> found(count);
   {
@@ -39,6 +42,21 @@ nb::list read_columns(const nb::list& arrays, std::vector<std::string> codes, Ce
   return results;
 }
 
+/// Writes into the bytes that `allocate(size)` gives, and returns the part that is used.
+nb::object delimited_lines(const nb::list& arrays, char separator, const nb::callable& allocate) {
+  const std::vector<std::string> names(arrays.size());
+  const HeldBatch held(as_batch(arrays), names);
+  const DelimitedLines lines(held.batch(), separator);
+  const nb::object buffer = allocate(lines.most_bytes());
+  const auto bytes = nb::cast<Array<uint8_t>>(buffer, false);
+  size_t size = 0;
+  {
+    const nb::gil_scoped_release released;
+    size = lines.write({reinterpret_cast<char*>(bytes.data()), bytes.size()});
+  }
+  return buffer[nb::slice(size)];
+}
+
 }  // namespace
 
 void bind_cells(nb::module_& module) {
@@ -47,6 +65,7 @@ void bind_cells(nb::module_& module) {
       .value("INTEGER", CellKind::kInteger)
       .value("FLOAT", CellKind::kFloat);
   module.def("read_plain_cells", read_columns);
+  module.def("delimited_lines", delimited_lines);
   module.def(
       "has_strict_quotes",
       [](const Array<const uint8_t>& lines, char separator) {

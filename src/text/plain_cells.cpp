@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/fixed_point.hpp"
+#include "text/utf8_cells.hpp"
 
 namespace liftwood {
 namespace {
@@ -180,13 +181,10 @@ template <class Read>
 bool sweep(const Column& column, const MissingCodes& codes, std::span<uint8_t> present, size_t& gaps,
            const Read& read) {
   std::ranges::fill(present, uint8_t{0xFF});
-  const char* offsets = column.address(0);
-  const auto* text = static_cast<const char*>(column.text[0]);
+  const Utf8Cells cells(column);
   for (size_t row = 0, rows = column.length; row < rows; ++row) {
-    std::array<int32_t, 2> bounds{};
-    std::memcpy(bounds.data(), offsets + (row * sizeof(int32_t)), sizeof bounds);
-    const std::string_view cell(text + bounds[0], text + bounds[1]);
-    if (codes.has(cell) || column.is_null(row)) {
+    const std::string_view cell = cells[row];
+    if (codes.has(cell)) {
       present[row / 8] &= static_cast<uint8_t>(~(1U << (row % 8)));
       ++gaps;
     } else if (!read(row, cell)) {
@@ -216,7 +214,7 @@ std::optional<PlainCells> read_plain_cells(const Column& column, const MissingCo
                                            std::span<uint64_t> values) {
   PlainCells found{.has_values = kind != CellKind::kText};
   if (column.length == 0) return found;
-  LIFTWOOD_ASSERT(column.storage == Storage::kText32 && present.size() * 8 >= column.length);
+  LIFTWOOD_ASSERT(present.size() * 8 >= column.length);
   const auto read_text = [](size_t /*row*/, std::string_view cell) {
     return !may_be_padding(cell.front()) && !may_be_padding(cell.back());
   };

@@ -55,7 +55,8 @@ def _batch_rows(file: pq.ParquetFile, columns: Sequence[str]) -> int:
         if text:
             sample = next(file.iter_batches(256, columns=text))
             row_bytes += sample.nbytes // sample.num_rows
-    return max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
+    # With room to spare, a batch need not be cut once it has its scores.
+    return max(1, min(BATCH_ROWS, BATCH_BYTES * 7 // 8 // row_bytes))
 
 
 class ArrowFile(_StoredFile):

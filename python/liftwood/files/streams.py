@@ -66,6 +66,12 @@ def selected(batch: pa.RecordBatch, names: Sequence[str]) -> pa.RecordBatch:
     return batch.select([positions[name] for name in names])
 
 
+def bytes_in(batch: pa.RecordBatch) -> int:
+    """The exact count is slow for a wide batch, and the quick one is too high only for a slice."""
+    at_most: int = batch.get_total_buffer_size()
+    return at_most if at_most <= BATCH_BYTES else batch.nbytes
+
+
 def slices(rows: int, size_bytes: int) -> Iterator[slice]:
     """Equal cuts that bring a batch within the limits."""
     if rows:
@@ -81,7 +87,7 @@ def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]
     for batch in batches:
         run.append(batch)
         run_rows += batch.num_rows
-        run_bytes += batch.nbytes
+        run_bytes += bytes_in(batch)
         if run_rows >= rows or run_bytes >= BATCH_BYTES:
             yield pa.Table.from_batches(run)
             run, run_rows, run_bytes = [], 0, 0

@@ -4,11 +4,13 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from liftwood import _core
 from liftwood.errors import LiftwoodError
-from liftwood.files.missing import is_text
+from liftwood.files.missing import as_strings, is_text
 
 _FORMULA_START = r"^\s*[=@+-]"
 # A sign, an amount and plain words, such as "-10% off", can call no function and name no cell.
@@ -23,34 +25,25 @@ class Delimited:
     """The input's own columns, whose text is never altered."""
 
     def header(self, names: Sequence[str]) -> pa.Buffer:
-        return self._lines([self._quoted(pa.array([name]), len(names)) for name in names])
+        return self._lines([pa.array([name]) for name in names])
 
     def rows(self, batch: pa.RecordBatch) -> pa.Buffer:
-        names = batch.schema.names
-        cells = [self._cells(name, values) for name, values in zip(names, batch.columns, strict=True)]
-        return self._lines([self._quoted(each, len(names)) for each in cells])
+        return self._lines(list(map(self._cells, batch.schema.names, batch.columns)))
 
     def _cells(self, name: str, values: pa.Array) -> pa.Array:
         values = _decoded(values)
         cells = _as_text(name, values)
         if self.decimal == "," and (pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)):
             cells = pc.replace_substring(cells, ".", ",")
-        elif is_text(values.type) and name not in self.passed_through:
+        elif name not in self.passed_through and is_text(values.type):
             cells = _defused(cells)
-        return cells.fill_null("")
-
-    def _quoted(self, cells: pa.Array, width: int) -> pa.Array:
-        special = f'{self.separator}"\r\n'
-        # Unquoted, these empty cells would read as a blank line or as alignment.
-        quote_empty = width == 1 or self.separator == " "
-        if not quote_empty and not _holds_any(cells, special):
-            return cells
-        pattern = "[" + "".join(rf"\x{ord(each):02x}" for each in special) + "]" + "|^$" * quote_empty
-        quoted = _joined('"', pc.replace_substring(cells, '"', '""'), '"')
-        return pc.if_else(pc.match_substring_regex(cells, pattern), quoted, cells)
+        return cells
 
     def _lines(self, cells: list[pa.Array]) -> pa.Buffer:
-        return _text_bytes(pc.binary_join_element_wise(*cells[:-1], _joined(cells[-1], "\n"), self.separator))
+        def allocate(size: int) -> object:
+            return np.frombuffer(pa.allocate_buffer(size), np.uint8)
+
+        return pa.py_buffer(_core.delimited_lines(cells, self.separator, allocate))
 
 
 def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
@@ -89,7 +82,8 @@ def _as_text(name: str, values: pa.Array) -> pa.Array:
         if pa.types.is_nested(values.type):
             return _dumped(values)
         # Arrow prints the shortest digits that give a float back, and readers parse them as float64.
-        return (values.cast(pa.float64()) if pa.types.is_floating(values.type) else values).cast(pa.string())
+        is_narrow_float = values.type in (pa.float16(), pa.float32())
+        return as_strings(values.cast(pa.float64()) if is_narrow_float else values)
     except (pa.ArrowException, ValueError) as error:
         raise LiftwoodError(
             f"Column {name!r} of type {values.type} cannot be written as text. Write Parquet or Arrow."

@@ -49,6 +49,8 @@ class PathTable(Table):
 
     def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         yield from self.typed.batches(list(dict.fromkeys(columns)))
+        # Arrow's allocator would keep its pages through the work that follows, which cannot use them.
+        pa.default_memory_pool().release_unused()
 
     def with_columns(self, added: pa.Table) -> Any:
         originals = (batch for batch, _ in self.typed.with_originals())

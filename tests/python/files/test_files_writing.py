@@ -1,10 +1,17 @@
+import csv
 import errno
+import io
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from liftwood.errors import LiftwoodError
 from liftwood.files import FileOptions, atomic_output, open_table, write_table
+from liftwood.files.text_output import Delimited
+
+CELLS = st.none() | st.text('a;"\r\né ', max_size=3) | st.text("ab", min_size=30, max_size=34)
 
 
 def score(source, output, added, **options):
@@ -21,6 +28,20 @@ def test_text_passes_through_in_the_inputs_style(tmp_path):
     assert (tmp_path / "o.csv").read_text() == (
         'id;x;note;arm;p\n00123;1,50;=a;-10%;0,30000000000000004\n7;NA;"b;c";\'=1+1;\n'
     )
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=2), st.sampled_from([1, 2]))
+def test_lines_are_quoted_as_by_the_csv_module(rows, width):
+    names, expected = ["a", "b"][:width], []
+    for row in rows[1:]:
+        line = io.StringIO()
+        csv.writer(line, delimiter=";").writerow(row[:width])
+        expected.append(line.getvalue().removesuffix("\r\n") + "\n")
+    batch = pa.record_batch(
+        [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)][:width], names
+    )
+    assert Delimited(";", ".", names).rows(batch[1:]).to_pybytes().decode() == "".join(expected)
 
 
 def test_parquet_gets_numbers_where_nothing_is_lost(tmp_path):
