@@ -111,14 +111,13 @@ def prepare_page(page, folder):
     for name in ("model", "m", "a"):
         model.save(folder / f"{name}.lw")
     lw.train(experiment, **forest, max_bins=64).save(folder / "b.lw")
+    keyed = pa.table(experiment.to_pydict() | {"customer": range(ROWS), "school": np.arange(ROWS) // 30})
     return {
         "lw": lw,
         "roles": roles,
         "features": features,
         "model": model,
-        "table": pa.table(
-            experiment.to_pydict() | {"customer": range(ROWS), "school": np.arange(ROWS) // 30}
-        ),
+        "table": keyed if page == "evaluation.md" else experiment,
         "experiment": experiment,
         "holdout": holdout,
         "customers": customers,
