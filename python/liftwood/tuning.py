@@ -156,7 +156,8 @@ def tune(
 
     fits = len(candidates) * crossing.folds + 1
     if progress in (None, True):
-        plan = f"{len(candidates):,} candidates in {crossing.folds} fold{'s' * (crossing.folds > 1)}"
+        plan = f"{len(candidates):,} candidate{'s' * (len(candidates) > 1)}"
+        plan += f" in {crossing.folds} fold{'s' * (crossing.folds > 1)}"
         print(f"Tuning takes {fits:,} fits: {plan}, then the best on all rows.", file=sys.stderr, flush=True)
     trials, sense = [], 1
     with reporting(progress) as reporter:

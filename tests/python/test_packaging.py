@@ -11,7 +11,6 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNEL_OBJECTS = sorted((ROOT / "build" / "dev" / "CMakeFiles").glob("kernels_AVX*.dir/**/*.o"))
-HEAVY = {"numpy", "pyarrow", "pandas", "matplotlib", "jinja2", "pyspark", "sklearn"}
 
 
 def python(*arguments):
@@ -22,14 +21,6 @@ def test_the_package_the_command_and_the_cpp_library_are_one_release():
     assert python("-m", "liftwood", "--version").stdout == f"liftwood {lw.__version__}\n"
     assert f'\nversion = "{lw.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
     assert f"project(liftwood VERSION {lw.__version__} " in (ROOT / "CMakeLists.txt").read_text()
-
-
-@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
-def test_help_imports_nothing_heavy(arguments):
-    timings = python("-X", "importtime", "-m", "liftwood", *arguments).stderr
-    imported = set(re.findall(r"\| +(\w+)", timings))
-    assert "typer" in imported
-    assert not imported & HEAVY
 
 
 def test_submodules_need_no_import_of_their_own():

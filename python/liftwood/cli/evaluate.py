@@ -70,6 +70,8 @@ def evaluate(
 
     if len(paths) > 2:
         raise LiftwoodError(f"Give a table, or a model and a table, not {len(paths)} files.")
+    if paths[-1].suffix == ".lw":
+        raise LiftwoodError(f"{paths[-1]} is a model. Give a table of held-out rows after it.")
     if report is not None:
         refuse_overwrite(report, paths)
     model = load(paths[0]) if len(paths) == 2 else None

@@ -36,7 +36,10 @@ def _grid(given: list[str]) -> dict[str, list[Any]]:
 def tune(
     file: InputFile,
     output: ModelOutput,
-    grid: Annotated[list[str], typer.Option(help="A parameter's values, as max-depth=2,4. May be repeated.")],
+    grid: Annotated[
+        list[str],
+        typer.Option(help="A parameter's values, as max-depth=2,4 with --method forest. May be repeated."),
+    ],
     folds: Folds = None,
     validation_size: Annotated[
         float | None, typer.Option(help="Judge on this share of the rows, in place of folds.")

@@ -17,8 +17,12 @@ _MOST_LEAVES = 256
 _MOST_ARMS_SHOWN = 6
 
 
-def plot_importance(explanation: "Explanation", *, top: int = 10, scale: float = 1, unit: str = "") -> Figure:
+def plot_importance(
+    explanation: "Explanation | Model", *, top: int = 10, scale: float = 1, unit: str = ""
+) -> Figure:
     """How far the leading features move each arm's effect. Sizes are multiplied by `scale`."""
+    if isinstance(explanation, Model):
+        explanation = explanation.explain()
     names = list(explanation.importance)[:top]
     by_arm = explanation.importance_by_arm
     if len(by_arm) > _MOST_ARMS_SHOWN:

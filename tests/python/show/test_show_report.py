@@ -122,6 +122,16 @@ def test_plots_show_the_evaluations_figures(evaluation):
         assert drawn == pytest.approx([1000 * getattr(p, figure).value for p in evaluation.curves[1].points])
 
 
+def test_importance_is_drawn_from_a_model_too():
+    model = trained("tree", max_depth=3)
+    axes = plots.plot_importance(model).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == list(model.explain().importance)
+
+
+def test_a_model_is_not_read_as_the_table():
+    assert "held-out rows after it" in str(CliRunner().invoke(app, ["evaluate", "model.lw"]).exception)
+
+
 def test_a_fall_is_a_gain_when_the_outcome_is_minimized():
     lowered = lw.evaluate(trained("tree", max_depth=1, minimize=True), HOLDOUT, outcome_value=2, costs=0.25)
     assert gain_of_arm(lowered, 1).value == pytest.approx(
