@@ -71,12 +71,11 @@ def _through_pandas(frame: Any, addition: Addition) -> Any:
         for batch, added in addition.each(batches, inputs):
             yield pd.concat([batch, pa.table(added, added_names).to_pandas().set_axis(batch.index)], axis=1)
 
-    names = iter(schema.names)
     own = [
-        functions.expr(carrier.unpacked(names)).alias(field.name, metadata=field.metadata)
-        for carrier, field in zip(packing.carriers.values(), fields, strict=True)
+        functions.expr(packing.unpacked(schema.names, position)).alias(field.name, metadata=field.metadata)
+        for position, field in enumerate(fields)
     ]
-    new = addition.named(map(functions.col, names))
+    new = addition.named(map(functions.col, added_names))
     return packed.mapInPandas(liftwood, schema).select(*own, *new)
 
 

@@ -53,6 +53,13 @@ def test_scores_are_the_local_bits_and_other_columns_are_untouched(campaign, mod
     assert [row[own:] for row in rows] == [tuple(row.values()) for row in local.select(added).to_pylist()]
 
 
+def test_pandas_keeps_nan_and_null_apart_in_more_columns_than_a_word_has_flags(campaign, model):
+    forms = "element_at(array(double('NaN'), NULL, 1D), int({} % 3 + 1))", "nullif({} % 3, 0)"
+    more = {f"m{i}": forms[i % 2].format(f"(customer div {i + 1})") for i in range(70)}
+    frame = with_more(campaign.where("customer < 80"), more)
+    assert rows_of(model.transform(frame, backend="pandas").select(frame.columns)) == rows_of(frame)
+
+
 @pytest.fixture(scope="module")
 def awkward():
     """A table whose features pandas would change, and a model that uses them all."""
