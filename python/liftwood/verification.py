@@ -216,7 +216,7 @@ def verify(
     model came from this table. See docs/verifying.md.
     """
     source = as_table(table, columns)
-    if hasattr(source, "local"):  # a text file that was opened for Spark
+    if model is None and hasattr(source, "local"):  # a text file that was opened for Spark
         source, spark = source.local, source.spark
     with reporting(progress) as reporter:
         if model is None:

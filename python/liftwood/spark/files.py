@@ -33,7 +33,9 @@ def start_session(master: str | None, remote: str | None) -> Any:
     try:
         if remote:
             return builder.remote(remote).getOrCreate()
-        return builder.appName("liftwood").master(str(master)).getOrCreate()
+        # Spark's progress bar would write over the command's own, and into the first line of its result.
+        builder = builder.appName("liftwood").config("spark.ui.showConsoleProgress", "false")
+        return builder.master(str(master)).getOrCreate()
     except Exception as error:  # Java's, gRPC's and PySpark's own share no narrower class.
         raise LiftwoodError(f"Cannot start Spark: {_gist(error)}") from error
 

@@ -1,12 +1,16 @@
 import datetime as dt
+import json
 
 import liftwood as lw
 import pyarrow as pa
+import pyarrow.csv
 import pyspark
 import pytest
 from liftwood import perturbations
+from liftwood.cli import app
 from liftwood.verification import CHECKS
 from spark_support import CAMPAIGN, FOREST, ROLES, frame_of
+from typer.testing import CliRunner
 
 TREE = {**ROLES, "method": "tree", "max_depth": 2, "max_bins": 8, "id": "customer"}
 
@@ -39,7 +43,27 @@ def test_a_dataframe_passes_and_a_partitioning_that_alters_rows_fails(spark, tmp
     assert result.runs[-1].mismatches["boundaries"] == 1
 
 
-def test_diff_counts_on_a_dataframe_what_it_counts_locally(spark, tmp_path):
-    a, b = (lw.train(CAMPAIGN, **FOREST, random_state=seed) for seed in (0, 1))
-    assert lw.diff(a, b, CAMPAIGN).changed > 0
-    assert lw.diff(a, b, frame_of(spark, CAMPAIGN, tmp_path)) == lw.diff(a, b, CAMPAIGN)
+def command(*arguments):
+    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    return result.exit_code, json.loads(result.stdout)
+
+
+def test_diff_counts_with_a_master_what_it_counts_locally(spark, campaign_path, tmp_path):
+    for seed in (0, 1):
+        lw.train(CAMPAIGN, **FOREST, random_state=seed).save(tmp_path / f"{seed}.lw")
+    arguments = "diff", tmp_path / "0.lw", tmp_path / "1.lw", campaign_path, "--exit-code"
+    status, local = command(*arguments)
+    assert local["changed"] > 0
+    assert command(*arguments, "--master", spark.sparkContext.master) == (status, local)
+
+
+def test_a_saved_model_is_checked_against_a_text_file_on_the_cluster(spark, tmp_path):
+    pyarrow.csv.write_csv(CAMPAIGN, tmp_path / "in.csv")
+    lw.train(CAMPAIGN, **TREE, features=["age", "channel"]).save(tmp_path / "m.lw")
+    context = spark.sparkContext
+    before = set(context.statusTracker().getJobIdsForGroup())
+    status, result = command(
+        "verify", tmp_path / "in.csv", "--model", tmp_path / "m.lw", "--master", context.master
+    )
+    assert (status, result["passed"]) == (0, True)
+    assert set(context.statusTracker().getJobIdsForGroup()) - before
