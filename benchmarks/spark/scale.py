@@ -7,10 +7,8 @@ from pathlib import Path
 
 import liftwood as lw
 import pyspark
-from common import FOREST, ROLES, experiment, names, print_table, seconds, session
+from common import FOREST, MB, ROLES, experiment, names, print_table, process_bytes, seconds, session
 from liftwood.spark import SparkTable
-
-MB = 1 << 20
 
 
 class Metered(SparkTable):
@@ -47,7 +45,7 @@ def largest_worker(process):
     children = [child for task in folder.glob("task/*/children") for child in task.read_text().split()]
     own = 0
     if b"pyspark.daemon" in (folder / "cmdline").read_bytes():
-        own = 1024 * int((folder / "status").read_text().split("VmHWM:")[1].split()[0])
+        own = process_bytes(process, "VmHWM")
     return max([own, *map(largest_worker, children)])
 
 

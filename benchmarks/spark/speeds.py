@@ -5,7 +5,19 @@ from itertools import count
 
 import liftwood as lw
 import pyarrow as pa
-from common import FOREST, ROLES, best_times, cached, experiment, names, print_table, seconds, session
+from common import (
+    FOREST,
+    ROLES,
+    best_times,
+    cached,
+    discarding,
+    even_boundaries,
+    experiment,
+    names,
+    print_table,
+    seconds,
+    session,
+)
 from liftwood.spark import score_parquet
 
 
@@ -30,7 +42,7 @@ def scoring(shrink):
         model, frame = trained(spark), cached(experiment(spark, rows).select(names(32)))
         results = {"`mapInArrow` that returns its input": unchanged(frame), "default": model.transform(frame)}
         results |= {f"`{name}`": model.transform(frame, backend=name) for name in ("udf", "arrow", "pandas")}
-        works = {name: result.write.format("noop").mode("append").save for name, result in results.items()}
+        works = {name: discarding(result) for name, result in results.items()}
         print_rates("Scoring a cached DataFrame", rows, best_times(works, 3))
 
 
@@ -52,7 +64,7 @@ def search(shrink):
         yield pa.RecordBatch.from_pydict({"rows": [sum(len(batch) for batch in batches)]})
 
     rows, features = 100_000 // shrink, names(1000)
-    given = {name: [0.1 + 0.9 * i / 32 for i in range(1, 32)] for name in features}
+    given = even_boundaries(features, 32)
     with session() as spark:
         frame = cached(experiment(spark, rows, len(features)))
         asked = {**ROLES, "features": features, "criterion": "ddp"}
