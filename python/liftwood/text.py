@@ -11,6 +11,10 @@ def printable_text(value: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
     """Two labels that differ only in letter case, spacing, typesetting or how an accent is stored."""
     by_look: dict[str, str] = {}

@@ -52,7 +52,7 @@ def test_train_and_score_agree_with_python_and_keep_the_input_as_it_was(folder):
         (f"train t.csv {ROLES} --features x,nn -o m.lw", '"nn"'),
         ("train t.csv --treatment region --control East --outcome y --features x -o new.lw", '"east"'),
         (f"train t.csv {ROLES} --features x --method tree -o t.csv", "t.csv"),
-        (f"train t.csv {ROLES} --features x --method tree -o absent/new.lw", "absent"),
+        (f"train t.csv {ROLES} --features nn -o absent/new.lw", "no folder"),
         ("score t.csv m.lw -o out.csv", "not a Liftwood model"),
         ("score m.lw late.csv -o out.csv", "high"),
     ],

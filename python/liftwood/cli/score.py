@@ -9,6 +9,7 @@ from liftwood.cli.options import AsJson, InputFile, ModelFile, file_options, ope
 from liftwood.cli.output import print_json, print_table, printable
 from liftwood.errors import LiftwoodError
 from liftwood.files import refuse_overwrite
+from liftwood.text import counted
 
 Jobs = Annotated[int, typer.Option(help="Threads; -1 for all processors.")]
 
@@ -26,7 +27,7 @@ def print_arms(summary: dict[str, Any]) -> None:
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    print(f"Scored {summary['rows']:,} rows into {summary['output']}.\n")
+    print(f"Scored {counted(summary['rows'], 'row')} into {summary['output']}.\n")
     print_arms(summary)
     if "assigned" in summary:
         print("\nSend each row its assigned arm, and keep its propensity with the results.")
@@ -69,7 +70,7 @@ def score(
     from liftwood.model import load
     from liftwood.scoring import Campaign
 
-    refuse_overwrite(output, [model, file])
+    refuse_overwrite(output, [model, file], local=not (options["master"] or options["remote"]))
     loaded, campaign = load(model), None
     if holdback or explore:
         roles = loaded.manifest["parameters"]

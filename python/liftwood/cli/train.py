@@ -9,6 +9,7 @@ import typer
 from liftwood.cli.options import AsJson, InputFile, file_options, open_file, parameters_from, training_options
 from liftwood.cli.output import print_json, print_table, printable
 from liftwood.files import refuse_overwrite
+from liftwood.text import counted
 
 if TYPE_CHECKING:
     from liftwood.model import Model
@@ -33,10 +34,8 @@ def summary_of(model: "Model") -> dict[str, Any]:
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    print(
-        f"Learned {summary['trees']:,} trees ({summary['method']}) from {summary['rows']:,} rows "
-        f"and {len(summary['features']):,} features.\n"
-    )
+    trees, features = counted(summary["trees"], "tree"), counted(len(summary["features"]), "feature")
+    print(f"Learned {trees} ({summary['method']}) from {summary['rows']:,} rows and {features}.\n")
     print_table(["Arm", "Rows"], [[str(arm["arm"]), arm["rows"]] for arm in summary["arms"]])
     print()
     for check in summary["checks"]:

@@ -36,9 +36,11 @@ def atomic_output(path: PathLike) -> Iterator[Path]:
         raise LiftwoodError(f"Cannot write {path}: {reason}.") from error
 
 
-def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    """Raise if `output` is one of `inputs` or lies in one, under any name."""
+def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike], *, local: bool = True) -> None:
+    """Raise if `output` is one of `inputs` or lies in one, under any name, or is `local` with no folder."""
     target = real_path(output)
+    if local and not os.path.isdir(target.parent):  # noqa: PTH112
+        raise LiftwoodError(f"Cannot write {output}: there is no folder {target.parent}.")
     places = [target, *target.parents, *real_path(Path(output).expanduser().parent).joinpath("_").parents]
     for source in inputs:
         for place in places:

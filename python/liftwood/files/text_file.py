@@ -20,6 +20,7 @@ from liftwood.files.formats import open_utf8
 from liftwood.files.layout import find_layout
 from liftwood.files.options import FileOptions, option
 from liftwood.files.streams import BATCH_BYTES, Chunk, batch_of, ordered_map, selected
+from liftwood.text import counted
 
 BLOCK_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 20
@@ -87,7 +88,7 @@ class TextFile:
             }
             if not always_filled:
                 return True
-        message = f"Skipped {count:,} line{'s' * (count > 1)} with only separators in {self.path}."
+        message = f"Skipped {counted(count, 'line')} with only separators in {self.path}."
         warnings.warn(message, LiftwoodWarning, stacklevel=2)
         return False
 
