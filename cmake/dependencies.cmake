@@ -14,6 +14,10 @@ function(liftwood_headers_from_python target package subfolder)
   target_include_directories(${target} INTERFACE "${folder}/${subfolder}")
 endfunction()
 
+if(WIN32)
+  message(FATAL_ERROR "Liftwood builds on Linux and macOS. On Windows, use WSL.")
+endif()
+
 find_package(Threads REQUIRED)
 
 find_package(xsimd 14 QUIET)
