@@ -44,6 +44,7 @@ def test_the_examples_run(page, spark, connect_address, tmp_path, monkeypatch):
     stand_ins = {
         r"s3a?://shop": f"file://{tmp_path}/shop",
         r"(?<=[ \"])/data\b": f"{tmp_path}/data",
+        '"models/': f'"{tmp_path}/models/',  # the JVM keeps the folder that it started in
         r"--master \S+": f"--master {shlex.quote(spark.sparkContext.master)}",
         r"sc://[\w.:]+": connect_address,
     }
