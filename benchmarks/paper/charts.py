@@ -37,7 +37,8 @@ def _searches(axes, figures, xlabel, title):
     """`figures` holds, for each x, a figure for each search."""
     for name, colour in zip(next(iter(figures.values())), SEARCH_COLOURS, strict=True):
         axes.plot(list(figures), [each[name] for each in figures.values()], "o-", color=colour, label=name)
-    axes.set(xscale="log", xlabel=xlabel, title=title, xticks=list(figures), ylim=(0, None))
+    top = 1.1 * max(max(each.values()) for each in figures.values())
+    axes.set(xscale="log", xlabel=xlabel, title=title, xticks=list(figures), ylim=(0, top))
     axes.xaxis.set(major_formatter=WHOLE, minor_locator=NullLocator())
     axes.grid(axis="y")
 
