@@ -53,8 +53,9 @@ class Bench:
             else:
                 self.spark.conf.set(name, before)
 
-    def plot(self, name, draw, *results, height=3.0):
+    def plot(self, name, caption, draw, *results):
         if self.plots:
-            with drawing(7.5, height) as figure:
+            with drawing(7.5, 3) as figure:
                 draw(figure, *results)
             save_figure(figure, self.plots / f"paper-{name}.png")
+            print(f"\n![{caption}]({self.plots.name}/paper-{name}.png)", flush=True)

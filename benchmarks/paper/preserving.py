@@ -102,7 +102,12 @@ def policies(bench):
     header = ["Data", "Arms", "Missing", "Depth", "Signature", "Same model", "Held-out rows that differ"]
     title = "One process against Spark. The paper also kept its signatures and held-out policies."
     print_table(title, [*header, "Held-out gain", "Same gain"], [line for line, _ in results])
-    bench.plot("policies", charts.policies, [point for _, point in results])
+    bench.plot(
+        "policies",
+        "The held-out gain in one process and on Spark",
+        charts.policies,
+        [point for _, point in results],
+    )
 
 
 def approximate_boundaries(frame, features):
@@ -145,4 +150,9 @@ def partitions(bench):
     title = f"With `approxQuantile`, {drifted} of {len(results)} policies change. In the paper, all 6"
     title += " perturbations changed the tree before the lock, and none after."
     print_table(title, header, [line for line, _ in results])
-    bench.plot("partitions", charts.partitions, [point for _, point in results])
+    bench.plot(
+        "partitions",
+        "Held-out recommendations that change",
+        charts.partitions,
+        [point for _, point in results],
+    )

@@ -83,7 +83,7 @@ def ladder(bench):
     header = ["Scorer", "Rows", "Rows/s", "Over parsed", "Over broadcast", "Same bits"]
     title = "50 trees of depth 7, 32 features, 4 arms, 10% missing. Slow scorers get fewer rows."
     print_table(title, [*header, "The paper's rows/s, 40 workers"], lines)
-    bench.plot("ladder", charts.ladder, rates)
+    bench.plot("ladder", "Rows a second on each rung", charts.ladder, rates)
 
 
 def backends(bench):
@@ -107,4 +107,4 @@ def backends(bench):
     )
     header = ["Depth", "Trees", "Arms", "Batch", "`mapInArrow`, M rows/s", "`mapInPandas`", "Ratio"]
     print_table(title, [*header, "Same bits"], lines)
-    bench.plot("backends", charts.backends, rates)
+    bench.plot("backends", "Both backends in each setting", charts.backends, rates)

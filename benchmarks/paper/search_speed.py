@@ -71,7 +71,7 @@ def by_features(bench):
     header += ["Sent to the driver, MB", "Its Python grows by, MB", "Same winner"]
     title = f"{rows:,} rows, 32 bins, 4 arms. Memory is in the order of the times. The paper's search ran"
     print_table(f"{title} from 10 to 1,000 features, or 124,000 candidate rows.", header, lines)
-    bench.plot("features", charts.by_features, times, received)
+    bench.plot("features", "Time and bytes sent to the driver", charts.by_features, times, received)
 
 
 def by_arms_and_bins(bench):
@@ -86,4 +86,4 @@ def by_arms_and_bins(bench):
         lines.append([arms, bins, contest.candidate_rows, *figures, contest.verdict(bench)])
     header = ["Arms", "Bins", "Candidate rows", *(f"{name}, s" for name in SEARCHES), "Same winner"]
     print_table(f"{rows:,} rows, {features} features.", header, lines)
-    bench.plot("arms", charts.by_arms_and_bins, times)
+    bench.plot("arms", "Time by arms and by bins", charts.by_arms_and_bins, times)
