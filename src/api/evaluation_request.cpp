@@ -16,7 +16,7 @@ constexpr auto kRoles =
                                 "drop_incomplete", "minimize", "random_state"});
 constexpr auto kFeatureOptions = std::to_array<const char*>({"features", "exclude", "categorical"});
 constexpr size_t kDefaultBuckets = 100;
-constexpr size_t kDefaultBins = 10;
+constexpr size_t kDefaultGroups = 10;
 
 /// Removes the option, and gives it unless it is null.
 std::optional<Json> take(Json& options, const char* name) {
@@ -59,7 +59,7 @@ void take_subjects(Json& options, EvaluationRequest& request) {
   if (const auto fold = take(options, "only_fold")) request.only_fold = fold->get<double>();
   if (const auto name = take(options, "by")) request.by = name_from(*name, "by");
   request.buckets = count_from(options, "buckets", kDefaultBuckets, kMaxBuckets);
-  request.bins = count_from(options, "bins", kDefaultBins, kMaxBins);
+  request.bins = count_from(options, "bins", kDefaultGroups, kMaxBins);
   request.money = Json::object();
   for (const char* name : {"outcome_value", "costs"}) {
     if (const auto value = take(options, name)) request.money[name] = *value;

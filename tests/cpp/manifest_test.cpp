@@ -12,7 +12,7 @@ namespace {
 
 using Values = std::vector<double>;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 struct Distribution {
   const char* name;
@@ -35,7 +35,7 @@ constexpr auto kDistributions = std::to_array<Distribution>({
     {"clusters_far_apart",
      [](Random& r) { return std::ldexp(1 + (r.uniform() * 1e-9), 40 * static_cast<int>(r.below(9))); }},
     {"infinities",
-     [](Random& r) { return r.one_in(9) ? (r.one_in(2) ? kInfinity : -kInfinity) : r.uniform(); }},
+     [](Random& r) { return r.one_in(9) ? (r.one_in(2) ? kUnbounded : -kUnbounded) : r.uniform(); }},
     {"counts", [](Random& r) { return std::floor(1 / (r.uniform() + 1e-5)); }},
     {"neighbouring_floats", [](Random& r) { return 1 + (whole_below(r, 200) * 0x1p-52); }},
     {"one_rare_value", [](Random& r) { return r.one_in(10'000) ? 2.5 : whole_below(r, 7); }},
@@ -122,10 +122,10 @@ TEST_P(Numbers, GetFairBins) {
 TEST_P(Numbers, FallInTheBinThatASearchOfTheBoundariesFinds) {
   for (const size_t max_bins : {2, 3, 40, 255}) {
     const Values boundaries = boundaries_of(values_, max_bins);
-    Values probes{kInfinity, -kInfinity, 0.0, -0.0, 1.7e308, -1.7e308, 5e-324};
+    Values probes{kUnbounded, -kUnbounded, 0.0, -0.0, 1.7e308, -1.7e308, 5e-324};
     probes.insert(probes.end(), values_.begin(), values_.begin() + 500);
     for (const double at : boundaries) {
-      probes.insert(probes.end(), {at, std::nextafter(at, kInfinity), std::nextafter(at, -kInfinity)});
+      probes.insert(probes.end(), {at, std::nextafter(at, kUnbounded), std::nextafter(at, -kUnbounded)});
     }
     std::vector<uint8_t> expected;
     expected.reserve(probes.size());
@@ -143,7 +143,7 @@ INSTANTIATE_TEST_SUITE_P(Manifest, Numbers, ::testing::ValuesIn(kDistributions),
 
 TEST(Boundaries, SeparateTheMostExtremeValues) {
   constexpr double kLargest = std::numeric_limits<double>::max();
-  const Values values{-kInfinity, -kLargest, -5e-324, 0, 5e-324, 1e-323, kLargest, kInfinity};
+  const Values values{-kUnbounded, -kLargest, -5e-324, 0, 5e-324, 1e-323, kLargest, kUnbounded};
   const Values boundaries = boundaries_of(values, 255);
   for (size_t i = 0; i < values.size(); ++i) EXPECT_EQ(plain_bin(boundaries, values[i]), i + 1);
   EXPECT_TRUE(boundaries_of({kMissing, 0.0, -0.0}, 255).empty());

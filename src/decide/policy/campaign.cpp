@@ -17,11 +17,11 @@ Campaign::Campaign(size_t arms, double holdback, double explore, uint64_t seed)
 
 void Campaign::assign(const Column& ids, std::span<const uint8_t> recommended, uint8_t* assigned,
                       double* chances) const {
-  constexpr size_t kSliceRows = 4'096;
+  constexpr size_t kIdsAtOnce = 4'096;
   const double random = holdback_ + explore_;
   LabelReader reader;
   for (size_t row = 0; row < recommended.size();) {
-    for (const Label& id : read_ids(reader, ids, {row, std::min(kSliceRows, recommended.size() - row)})) {
+    for (const Label& id : read_ids(reader, ids, {row, std::min(kIdsAtOnce, recommended.size() - row)})) {
       const double lot = share_draw_.uniform(id.hash);
       size_t arm = recommended[row];
       if (lot < random) arm = lot < holdback_ ? 0 : arm_draw_.below(id.hash, arms_);

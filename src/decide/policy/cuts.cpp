@@ -16,9 +16,9 @@ constexpr std::array<size_t, 4> kMostForAllSubsets{0, 12, 12, 8};
 constexpr size_t kMostArmsForPairs = 8;
 
 /// Appends one feature's steps and cuts.
-class Walker {
+class CutWalker {
  public:
-  Walker(Cuts& cuts, size_t feature) : cuts_(cuts), cut_{.feature = static_cast<uint32_t>(feature)} {}
+  CutWalker(Cuts& cuts, size_t feature) : cuts_(cuts), cut_{.feature = static_cast<uint32_t>(feature)} {}
 
   void restart() { cut_.left = {}; }
 
@@ -43,7 +43,7 @@ class Walker {
   Cut cut_;
 };
 
-void walk_number(Walker& walker, const Feature& feature, Bins bins) {
+void walk_number(CutWalker& walker, const Feature& feature, Bins bins) {
   if (bins.front() != 0) return walker.prefixes(bins);
   bins.erase(bins.begin());
   const bool may_part_missing = bins.back() <= feature.candidates();
@@ -56,12 +56,12 @@ void walk_number(Walker& walker, const Feature& feature, Bins bins) {
 }
 
 /// A Gray code: each subset differs from the last by one bin. The last bin stays right.
-void walk_subsets(Walker& walker, const Bins& bins) {
+void walk_subsets(CutWalker& walker, const Bins& bins) {
   for (size_t subset = 1; subset < size_t{1} << (bins.size() - 1); ++subset)
     walker.flip(bins[std::countr_zero(subset)]);
 }
 
-void walk_sorted(Walker& walker, const Bins& bins, const double* tally, const Cuts& cuts) {
+void walk_sorted(CutWalker& walker, const Bins& bins, const double* tally, const Cuts& cuts) {
   for (const size_t bin : bins) {
     walker.flip(bin);
     walker.restart();
@@ -96,7 +96,7 @@ void Cuts::find(std::span<const Feature> features, const Sums& tally, size_t dep
     for (size_t bin = 0; bin < bins(index); ++bin) {
       if (own[bin * lanes()] > 0) used.push_back(bin);
     }
-    Walker walker(*this, index);
+    CutWalker walker(*this, index);
     if (used.size() > 1 && features[index].kind == FeatureKind::kNumber) {
       walk_number(walker, features[index], used);
     } else if (used.size() > kMostForAllSubsets.at(depth)) {

@@ -8,7 +8,7 @@ namespace liftwood {
 namespace {
 
 constexpr size_t kRanges = 10;
-constexpr size_t kSliceRows = 2'048;
+constexpr size_t kBinnedAtOnce = 2'048;
 /// The usual line in credit scoring, under which a population counts as unchanged.
 constexpr double kLeastIndex = 0.1;
 
@@ -42,11 +42,11 @@ DriftCounter::DriftCounter(const Model& model) : model_(model) {
 }
 
 void DriftCounter::count(Groups& groups, const Column& column, size_t rows) {
-  std::array<double, kSliceRows> numbers;
-  std::array<uint8_t, kSliceRows> bins;
+  std::array<double, kBinnedAtOnce> numbers;
+  std::array<uint8_t, kBinnedAtOnce> bins;
   LabelReader labels;
-  for (size_t begin = 0; begin < rows; begin += kSliceRows) {
-    const RowRange range{begin, std::min(kSliceRows, rows - begin)};
+  for (size_t begin = 0; begin < rows; begin += kBinnedAtOnce) {
+    const RowRange range{begin, std::min(kBinnedAtOnce, rows - begin)};
     if (const auto* binner = std::get_if<NumberBinner>(&groups.binner)) {
       binner->bin({read_numbers(column, range, numbers.data()), range.count}, bins.data());
     } else {
