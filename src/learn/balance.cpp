@@ -149,10 +149,16 @@ std::vector<Balance> measure_balance(Engine& engine, const Rows& rows, const Sur
   std::vector<Balance> balances(manifest.features.size());
   for (const auto& [shard, bytes] : engine.collect(BalancePass(std::move(plan)), rows)) {
     size_t feature = shard;
-    for (Balance& balance : from_bytes<std::vector<Balance>>(bytes))
-      balances.at(std::exchange(feature, feature + shards)) = std::move(balance);
+    for (Balance& balance : from_bytes<std::vector<Balance>>(bytes)) {
+      expect_sound(feature < balances.size(), "tally size");
+      balances[std::exchange(feature, feature + shards)] = std::move(balance);
+    }
   }
   for (size_t i = 0; i < balances.size(); ++i) {
+    expect_sound(
+        balances[i].rows_by_bin.size() == manifest.features[i].bins() &&
+            std::max(balances[i].absent_arm, balances[i].gives_away.value_or(0)) < manifest.arms.size(),
+        "balance");
     if (const auto arm = balances[i].gives_away) {
       fail("Feature ", in_quotes(manifest.features[i].name), " gives the arm away: it tells which rows got ",
            in_quotes(manifest.arms.labels[*arm]), ", so no like rows can be compared. Exclude it.");

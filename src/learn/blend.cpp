@@ -14,6 +14,17 @@ constexpr double kRealSignal = 2.5;
 constexpr double kCostOfIgnoringScale = 8;
 constexpr double kDistilledRows = 60'000;
 
+void check_fits(std::span<const EffectFitter::Result> folds, const Folding& folding) {
+  const size_t arms = folding.shares.size();
+  for (const EffectFitter::Result& fold : folds) {
+    const size_t parts = fold.parts.size();
+    expect_sound(parts > 0 && fold.evidence.size() == parts && fold.sums.size() == arms * (parts + 2) &&
+                     fold.products.size() == (parts + 1) * (parts + 1),
+                 "fit");
+    for (const Part& part : fold.parts) part.fit.check_against(folding.features, arms);
+  }
+}
+
 EffectFitter::Result pooled(std::span<const EffectFitter::Result> folds) {
   EffectFitter::Result all{.products = folds[0].products,
                            .evidence = folds[0].evidence,
@@ -65,6 +76,7 @@ void add_distilled(Engine& engine, const PreparedRows& prepared, const Distiller
   const auto fits = run_fits(engine, prepared.rows, folding, distiller, "Turning the fit into trees",
                              distiller.scaled_effects.base.empty() ? 1 : arms);
   for (size_t fit = 0; fit < fits.size(); ++fit) {
+    fits[fit].check_against(folding.features, 1);
     std::vector<double> outputs(arms, fit == 0 ? 1 : 0);
     outputs[fit] = 1;
     outcomes.add(fits[fit], outputs);
@@ -111,6 +123,7 @@ TreeSum boosted_outcomes(Engine& engine, const PreparedRows& prepared, const Set
       .offers_scaled = scale.link != Link::kIdentity && !distiller.baseline.is_constant(),
       .only_style = blends ? std::nullopt : std::optional(plain_style(settings))};
   const auto folds = run_fits(engine, prepared.rows, prepared.folding, fitter, "Fitting the effects");
+  check_fits(folds, prepared.folding);
   const EffectFitter::Result all = pooled(folds);
 
   std::vector<double> weights(all.evidence.size(), blends ? 0 : 1);

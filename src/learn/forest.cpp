@@ -12,9 +12,10 @@ namespace {
 /// What a cell of a histogram takes on the wire, roughly.
 constexpr double kEncodedCellBytes = 5;
 
-std::vector<Tree> trees_from(const Results& results) {
+std::vector<Tree> trees_from(const Results& results, const Growth& growth) {
   std::vector<Tree> trees;
-  for (const auto& [key, bytes] : results) trees.push_back(from_bytes<Tree>(bytes));
+  for (const auto& [key, bytes] : results)
+    trees.emplace_back(from_bytes<Tree>(bytes)).check_against(growth.features, growth.arms.size());
   return trees;
 }
 
@@ -43,7 +44,7 @@ class LevelSchedule {
     std::vector<NodeWork> roots;
     roots.reserve(growth_.trees);
     for (size_t tree = 0; tree < growth_.trees; ++tree) roots.push_back({tree, kRoot, Work::kFill});
-    return trees_from(collect(roots));
+    return trees_from(collect(roots), growth_);
   }
 
  private:
@@ -81,8 +82,10 @@ class LevelSchedule {
     std::ranges::sort(nodes, {}, [](const NodeWork& node) { return std::pair(node.tree, node.path); });
     std::vector<std::vector<Sapling::Fork>> grown(growth_.trees);
     for (const auto& [key, bytes] : collect(nodes)) {
-      const NodeWork& node = nodes.at(key);
+      expect_sound(key >= 0 && key < std::ssize(nodes), "key");
+      const NodeWork& node = nodes[key];
       for (const Sapling::Fork& fork : from_bytes<Sapling>(bytes).forks) {
+        expect_sound(fork.path >= node.path && depth_of(fork.path) < growth_.max_depth, "split");
         grown[node.tree].push_back(fork);
         if (node.work != Work::kTally) continue;
         open(node.tree, 2 * fork.path, static_cast<double>(fork.split.left_rows));
@@ -111,7 +114,8 @@ std::vector<Tree> grow_forest(Engine& engine, const Rows& rows, const Growth& gr
   engine.runtime().begin_stage("Growing trees", growth.trees);
   if (rows.fingerprint.rows * row_bytes > capacity.task_bytes)
     return LevelSchedule(engine, rows, growth, row_bytes).run();
-  return trees_from(engine.collect(WholeTreesPass({growth, std::min(capacity.tasks, growth.trees)}), rows));
+  return trees_from(engine.collect(WholeTreesPass({growth, std::min(capacity.tasks, growth.trees)}), rows),
+                    growth);
 }
 
 }  // namespace liftwood

@@ -47,6 +47,7 @@ PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const
     Baseline& baseline = prepared.baseline;
     baseline.folds = run_fits(engine, prepared.rows, prepared.folding, BaselineFitter{baseline.scale},
                               "Fitting the outcome");
+    check_fold_fits(prepared.folding, baseline.folds, 1);
     prepared.rows = engine.keep(BaselinePass({prepared.folding, baseline}), prepared.rows);
   }
   if (fitted || settings.adjust) prepared.arms = arm_totals(engine, prepared.rows, survey, prepared.target);

@@ -8,7 +8,8 @@
 namespace liftwood {
 namespace {
 
-constexpr BoostStyle kStyle{.rounds = 30, .max_depth = 3, .tree_rate = 0.8, .curve_rate = 1, .patience = 3};
+constexpr BoostStyle kPropensityStyle{
+    .rounds = 30, .max_depth = 3, .tree_rate = 0.8, .curve_rate = 1, .patience = 3};
 /// Standard errors by which the fit must beat the shares.
 constexpr double kClearlyBetter = 2.5;
 /// Of an arm's share: the least chance that is used, and the chance below which the arm is called scarce.
@@ -49,7 +50,7 @@ PropensityFitter::Result PropensityFitter::fit(const Folding& folding, const Bin
     if (arms == 2) outputs[0] = -1;
     outputs[arm] = 1;
     const Problem problem{Link::kLogit, false, targets, weights, training, held_out};
-    result.log_odds.add(boost(rows, problem, kStyle, folding.draw, proven, runtime), outputs);
+    result.log_odds.add(boost(rows, problem, kPropensityStyle, folding.draw, proven, runtime), outputs);
   }
   if (result.log_odds.is_constant()) return result;
 
@@ -87,6 +88,8 @@ std::optional<FittedPropensities> fit_propensities(Engine& engine, const Rows& r
   PropensityPlan plan{.folding = folding};
   std::map<uint32_t, size_t> folds_using;
   for (auto& fit : run_fits(engine, rows, folding, PropensityFitter(), "Checking the randomization")) {
+    fit.log_odds.check_against(folding.features, folding.shares.size());
+    expect_sound(fit.rows <= kMaxBlockRows && fit.scarce <= fit.rows, "fit");
     all.gain += fit.gain;
     all.rows += fit.rows;
     all.scarce += fit.scarce;

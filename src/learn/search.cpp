@@ -140,6 +140,8 @@ std::vector<Candidate> search(Engine& engine, const Survey& survey, const SplitR
   for (const auto& [shard, bytes] : results) {
     std::ranges::copy(from_bytes<std::vector<Candidate>>(bytes), std::back_inserter(candidates));
   }
+  for (const Candidate& candidate : candidates)
+    expect_sound(candidate.split.feature < survey.manifest.features.size(), "split");
   return candidates;
 }
 

@@ -1,6 +1,7 @@
 #include "learn/target.hpp"
 
 #include "base/limits.hpp"
+#include "engine/totals.hpp"
 
 namespace liftwood {
 namespace {
@@ -22,6 +23,10 @@ struct Totals {
     return *this;
   }
   void fields(auto& io) { io(arms, inverse_chance, inverse_complement); }
+  void check() const {
+    expect_row_total(inverse_chance);
+    expect_row_total(inverse_complement);
+  }
 };
 
 void refuse_chance_of_treatment(const Totals& totals, const Survey& survey) {
@@ -39,6 +44,11 @@ void refuse_chance_of_treatment(const Totals& totals, const Survey& survey) {
 }
 
 }  // namespace
+
+void ArmTotal::check() const {
+  expect_row_total(weight);
+  expect_row_total(sum);
+}
 
 Target::Target(const Survey& survey, bool has_propensities)
     : centre(survey.outcome.centre),
@@ -72,6 +82,7 @@ std::vector<ArmTotal> arm_totals(Engine& engine, const Rows& rows, const Survey&
                                  const Target& target) {
   const Arms& arms = survey.manifest.arms;
   const auto totals = from_bytes<Totals>(engine.collect(ArmTotalsPass({target, arms.size()}), rows).at(0));
+  expect_sound(totals.arms.size() == arms.size(), "tally size");
   for (size_t arm = 0; arm < arms.size(); ++arm) {
     if (totals.arms[arm].weight > 0) continue;
     fail("Column ", in_quotes(survey.roles.weight.value_or("")), " gives no weight to arm ",

@@ -22,6 +22,7 @@ struct ArmTotal {
     return {rows - other.rows, weight - other.weight, sum - other.sum};
   }
   void fields(auto& io) { io(rows, weight, sum); }
+  void check() const;
 };
 
 struct Target {

@@ -8,6 +8,7 @@
 
 #include "base/archive.hpp"
 #include "base/hash.hpp"
+#include "base/limits.hpp"
 
 namespace liftwood {
 namespace {
@@ -133,6 +134,8 @@ void NumberSummary::check() const {
     expect_sound(capacity >= 2 && capacity <= 2 * Stretch::kFullCapacity &&
                      counter.cells.size() <= capacity && counter.shift < 64,
                  "summary");
+    for (const Cell& cell : counter.cells)
+      expect_sound(cell.lowest <= cell.highest && cell.rows > 0 && cell.rows <= kMaxArms * kMaxRows, "cell");
   }
 }
 

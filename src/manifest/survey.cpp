@@ -13,8 +13,9 @@ namespace {
 void refuse_incomplete(const RoleSummary& summary, const Roles& roles) {
   if (roles.drop_incomplete) return;
   const std::vector<std::string> columns = SliceReader::role_columns(roles);
+  expect_sound(summary.incomplete_by_column.size() == columns.size(), "tally size");
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (const uint64_t rows = summary.incomplete_by_column.at(i); rows > 0) {
+    if (const uint64_t rows = summary.incomplete_by_column[i]; rows > 0) {
       fail("Column ", in_quotes(columns[i]), " is missing or infinite in ", counted(rows, "row"),
            ". Fill them in, or leave them out with drop_incomplete (--drop-incomplete).");
     }
@@ -78,6 +79,7 @@ double reach_of(std::span<const Cell> cells, const OutcomeFacts& facts) {
 
 OutcomeFacts outcome_facts(const RoleSummary& summary, const Roles& roles) {
   const std::vector<Cell> cells = summary.outcomes.cells();
+  expect_sound(!cells.empty(), "summary");
   OutcomeFacts facts;
   facts.lowest = value_of_key(cells.front().lowest);
   facts.highest = value_of_key(cells.back().highest);

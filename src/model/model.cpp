@@ -26,6 +26,7 @@ void Ensemble::check_against(const Manifest& manifest) const {
 }
 
 void Model::check() const {
+  expect_sound(manifest.parameters.starts_with('{'), "list of parameters");
   ensemble.check_against(manifest);
   policy.check_against(manifest);
   expect_sound(rows_by_bin.empty() ||

@@ -35,10 +35,11 @@ JudgedBlock::JudgedBlock(const Judging& judging, const Block& block)
 }
 
 ExtremesPlan::Totals& ExtremesPlan::Totals::operator+=(const Totals& other) {
+  expect_sound(numbers.size() == other.numbers.size(), "tally size");
   weight = std::max(weight, other.weight);
   correction = std::max(correction, other.correction);
   baseline = std::max(baseline, other.baseline);
-  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::max(numbers[i], other.numbers.at(i));
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::max(numbers[i], other.numbers[i]);
   return *this;
 }
 

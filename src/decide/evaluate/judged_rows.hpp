@@ -3,6 +3,7 @@
 
 #include "base/limits.hpp"
 #include "decide/evaluate/moments.hpp"
+#include "engine/totals.hpp"
 #include "learn/target.hpp"
 
 namespace liftwood {
@@ -172,9 +173,13 @@ class JudgingPass : public PlannedPass<PlanType> {
   std::vector<std::unique_ptr<Totals>> by_thread_;
 };
 
+/// Adding to empty totals checks that those which arrived have the plan's shape.
 template <class Plan>
 Plan::Totals tallied(Engine& engine, const Rows& rows, const Plan& plan) {
-  return from_bytes<typename Plan::Totals>(engine.collect(JudgingPass<Plan>(plan), rows).at(0));
+  const Results results = engine.collect(JudgingPass<Plan>(plan), rows);
+  typename Plan::Totals totals = plan.start();
+  totals += from_bytes<typename Plan::Totals>(results.at(0));
+  return totals;
 }
 
 /// Totals that are a list of others.
@@ -187,6 +192,9 @@ struct Several {
     return *this;
   }
   void fields(auto& io) { io(items); }
+  void check() const {
+    if constexpr (std::is_same_v<Item, Int128>) std::ranges::for_each(items, expect_row_total);
+  }
 };
 
 /// The largest magnitudes among the rows, from which the scales follow.

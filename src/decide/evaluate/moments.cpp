@@ -4,6 +4,7 @@
 
 #include "base/portable_math.hpp"
 #include "engine/pass.hpp"
+#include "engine/totals.hpp"
 
 namespace liftwood {
 namespace {
@@ -77,13 +78,14 @@ void Moments::close_unit() {
 }
 
 Moments& Moments::operator+=(const Moments& other) {
+  expect_sound(shape_ == other.shape_, "moments");
   add_each(rows_, other.rows_);
   add_each(units_, other.units_);
-  add_each(sums_, other.sums_);
-  add_each(within_, other.within_);
+  add_checked(sums_, other.sums_);
+  add_checked(within_, other.within_);
   if (other.between_.empty()) return *this;
   between_.resize(other.between_.size());
-  add_each(between_, other.between_);
+  add_checked(between_, other.between_);
   return *this;
 }
 

@@ -19,6 +19,7 @@ struct MomentShape {
   bool across = false;  // figures will combine cells
   uint32_t shift = 0;   // the bits that a unit's totals lose, so that their products add up within 128
 
+  bool operator==(const MomentShape&) const = default;
   void fields(auto& io) { io(cells, width, paired, across, shift); }
 };
 
@@ -35,7 +36,7 @@ class Moments {
       return;
     }
     ++units_[cell];
-    Int128* sums = &sums_[cell * values.size()];
+    Int128* sums = sums_.data() + (cell * values.size());
     for (size_t i = 0; i < values.size(); ++i) sums[i] += values[i];
     const size_t paired = shape_.paired;
     const uint32_t shift = shape_.shift;

@@ -2,6 +2,7 @@
 
 #include "base/limits.hpp"
 #include "base/portable_math.hpp"
+#include "engine/totals.hpp"
 
 namespace liftwood {
 namespace {
@@ -122,6 +123,15 @@ Demand& Demand::operator+=(const Demand& other) {
   add_each(cost_by_arm, other.cost_by_arm);
   cost_variance += other.cost_variance;
   return *this;
+}
+
+void Demand::check() const {
+  const size_t arms = rows.size();
+  expect_sound(shares.size() == arms && share_pairs.size() == arms * arms && cost_by_arm.size() == arms,
+               "tally size");
+  for (const Int128 total : {spend, least_spend, smooth_spend, cost_variance}) expect_row_total(total);
+  for (const auto* totals : {&shares, &share_pairs, &cost_by_arm})
+    std::ranges::for_each(*totals, expect_row_total);
 }
 
 void DemandPlan::check() const {

@@ -28,6 +28,7 @@ struct Demand {
   void fields(auto& io) {
     io(rows, spend, least_spend, shares, smooth_spend, share_pairs, cost_by_arm, cost_variance);
   }
+  void check() const;
 };
 
 struct DemandPlan {

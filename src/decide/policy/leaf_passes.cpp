@@ -1,6 +1,7 @@
 #include "decide/policy/leaf_passes.hpp"
 
 #include "base/limits.hpp"
+#include "engine/totals.hpp"
 
 namespace liftwood {
 namespace {
@@ -44,11 +45,11 @@ struct Moments {
     rows += other.rows;
     units += other.units;
     units_in_arm += other.units_in_arm;
-    w += other.w;
-    e += other.e;
-    ww += other.ww;
-    we += other.we;
-    ee += other.ee;
+    add_checked(w, other.w);
+    add_checked(e, other.e);
+    add_checked(ww, other.ww);
+    add_checked(we, other.we);
+    add_checked(ee, other.ee);
     return *this;
   }
   void fields(auto& io) { io(rows, units, units_in_arm, w, e, ww, we, ee); }
@@ -96,11 +97,16 @@ LeafEvidence evidence_from(std::span<const Moments> arms, const Rewards& rewards
 
 }  // namespace
 
+RuleTotals RuleTotals::none(const BinnedTree& tree, size_t arms) {
+  return {std::vector<uint64_t>(tree.nodes.size() * kBins), std::vector<uint64_t>(tree.leaves()),
+          std::vector<int64_t>(tree.leaves()), std::vector<int64_t>(tree.leaves() * arms)};
+}
+
 RuleTotals& RuleTotals::operator+=(const RuleTotals& other) {
   add_each(rows_by_bin, other.rows_by_bin);
   add_each(rows, other.rows);
-  add_each(weights, other.weights);
-  add_each(scores, other.scores);
+  add_checked(weights, other.weights);
+  add_checked(scores, other.scores);
   return *this;
 }
 
@@ -108,9 +114,6 @@ void RuleTotalsPass::map(const BlockPtr& block, Task& task) {
   const Rewards& rewards = plan_.rewards;
   const BinnedTree& tree = plan_.tree;
   const size_t arms = rewards.arms();
-  const RuleTotals zero{std::vector<uint64_t>(tree.nodes.size() * RuleTotals::kBins),
-                        std::vector<uint64_t>(tree.leaves()), std::vector<int64_t>(tree.leaves()),
-                        std::vector<int64_t>(tree.leaves() * arms)};
   const auto add_rows = [&](size_t begin, size_t end, RuleTotals& totals) {
     std::array<double, kMaxArms> scores{};
     for (size_t row = begin; row < end; ++row) {
@@ -124,7 +127,7 @@ void RuleTotalsPass::map(const BlockPtr& block, Task& task) {
         totals.scores[(leaf * arms) + arm] += rewards.score_scale.fixed(scores[arm]);
     }
   };
-  task.send_value(0, sum_of_stretches(block->rows, task.runtime, zero, add_rows));
+  task.send_value(0, sum_of_stretches(block->rows, task.runtime, RuleTotals::none(tree, arms), add_rows));
 }
 
 void RuleTotalsPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {

@@ -34,6 +34,7 @@ struct RuleTotals {
   std::vector<int64_t> weights;       // by leaf
   std::vector<int64_t> scores;        // [leaf][arm]
 
+  static RuleTotals none(const BinnedTree& tree, size_t arms);
   RuleTotals& operator+=(const RuleTotals& other);
   void fields(auto& io) { io(rows_by_bin, rows, weights, scores); }
 };

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "base/limits.hpp"
 #include "engine/pass.hpp"
 
 namespace liftwood {
@@ -32,6 +33,7 @@ class Magnitudes {
   }
 
   void fields(auto& io) { io(counts_); }
+  void check() const { expect_sound(std::ranges::max(counts_) <= kMaxArms * kMaxRows, "count"); }
 
  private:
   static constexpr unsigned kFractionBits = 52;

@@ -61,11 +61,12 @@ double Market::covariance(const Demand& demand, const Limit& first, const Limit&
 }
 
 Quote Market::quote(Numbers prices, double temperature) const {
-  const Results results =
-      engine_.collect(DemandPass({priced(prices), cost_unit_, temperature}), offers_.rows);
+  const DemandPlan plan{priced(prices), cost_unit_, temperature};
+  const Results results = engine_.collect(DemandPass(plan), offers_.rows);
   engine_.runtime().advance();
   Quote quote{.prices = std::move(prices), .demand = from_bytes<Demand>(results.at(0))};
   const Demand& demand = quote.demand;
+  expect_sound(demand.rows.size() == plan.policy.terms.size(), "tally size");
   for (const Limit& limit : limits_) {
     double room = limit.most - (limit.per_cost * real(demand.spend));
     double smooth_room = limit.most - (limit.per_cost * real(demand.smooth_spend));

@@ -94,6 +94,7 @@ Offers load_offers(Engine& engine, const Model& model) {
   const Results results = engine.collect(OffersPass({.model = model}));
   Offers offers{.facts = results.empty() ? OfferFacts() : from_bytes<OfferFacts>(results.at(0))};
   if (offers.facts.fingerprint.rows == 0) fail("The table has no rows to fit the policy to.");
+  expect_sound(offers.facts.new_categories.size() == model.manifest.features.size(), "tally size");
   engine.runtime().begin_stage("Keeping scores", offers.facts.fingerprint.rows);
   offers.rows = engine.keep(OffersPass({.model = model, .keeps = true}), offers.facts.fingerprint);
   return offers;

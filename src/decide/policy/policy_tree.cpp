@@ -89,8 +89,8 @@ Model learn_policy_tree(Engine& engine, const Survey& survey, const PolicyTreeOp
   BinnedTree binned = tree_of(best_shape(engine, searched, cuts, tally, settings.max_depth), cuts);
 
   engine.runtime().begin_stage("Measuring the rules");
-  const auto totals =
-      from_bytes<RuleTotals>(engine.collect(RuleTotalsPass({rewards, binned}), prepared.rows).at(0));
+  RuleTotals totals = RuleTotals::none(binned, rewards.arms());
+  totals += from_bytes<RuleTotals>(engine.collect(RuleTotalsPass({rewards, binned}), prepared.rows).at(0));
   const Tree& tree = model.ensemble.trees.emplace_back(filled(binned, totals, rewards, features));
   if (tree.nodes[0].rows == 0) fail("Every row was held out. Give more rows, or a lower holdout.");
   for (size_t i = 0; i < tree.nodes.size(); ++i) {

@@ -21,6 +21,9 @@ struct Total {
     return *this;
   }
   void fields(auto& io) { io(sums); }
+  void check() const {
+    expect_sound(std::ranges::all_of(sums, [](double sum) { return std::abs(sum) <= 0x1p53; }), "total");
+  }
 };
 
 double rows_in(const Cuts& cuts, const Sums& tally) {
@@ -37,9 +40,10 @@ bool rows_fit_a_task(const Engine& engine, const Cuts& cuts, const Sums& tally) 
   return bytes_of_rows(cuts, tally) <= static_cast<double>(engine.capacity().task_bytes);
 }
 
-Shape best_of(const Results& results) {
+Shape best_of(const Results& results, const Cuts& cuts) {
   Shape best;
   for (const auto& [key, shape] : results) best += from_bytes<Shape>(shape);
+  expect_sound(std::ranges::max(best.columns) < cuts.by_column.size(), "tree of cuts");
   return best;
 }
 
@@ -52,7 +56,7 @@ Shape search_by_tallies(Engine& engine, const Rows& rows, const Cuts& cuts) {
       bytes += cuts.bins(next) * cuts.tally_size() * sizeof(double);
       if (bytes > most_bytes && !roots.empty()) break;
     }
-    best += best_of(engine.collect(CutTalliesPass({cuts, roots}), rows));
+    best += best_of(engine.collect(CutTalliesPass({cuts, roots}), rows), cuts);
   }
   return best;
 }
@@ -87,7 +91,9 @@ void CutTalliesPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
   if (plan_.roots.empty()) {
     task.send_value(key, total);
   } else {
-    task.send_value(key, best_under(plan_.cuts, plan_.roots.at(key), total.sums));
+    const uint32_t root = plan_.roots.at(key);
+    expect_sound(total.sums.size() == plan_.cuts.bins(root) * plan_.cuts.tally_size(), "tally size");
+    task.send_value(key, best_under(plan_.cuts, root, total.sums));
   }
 }
 
@@ -105,7 +111,9 @@ void WholeSearchPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) 
 }
 
 Sums tally_all(Engine& engine, const Rows& rows, const Cuts& cuts) {
-  return from_bytes<Total>(engine.collect(CutTalliesPass({.cuts = cuts}), rows).at(0)).sums;
+  Sums tally = from_bytes<Total>(engine.collect(CutTalliesPass({.cuts = cuts}), rows).at(0)).sums;
+  expect_sound(tally.size() == cuts.tally_size(), "tally size");
+  return tally;
 }
 
 double search_seconds(const Engine& engine, const Cuts& cuts, const Sums& tally, size_t depth) {
@@ -150,7 +158,7 @@ Shape best_shape(Engine& engine, const Rows& rows, const Cuts& cuts, const Sums&
                                  level == 2 ? features : features * (features + 2));
     const Shape deeper = level == 2 && !moves_rows
                              ? search_by_tallies(engine, rows, cuts)
-                             : best_of(engine.collect(WholeSearchPass({cuts, level, parts}), rows));
+                             : best_of(engine.collect(WholeSearchPass({cuts, level, parts}), rows), cuts);
     if (deeper.reward > best.reward) best = deeper;
   }
   return best;

@@ -1,0 +1,93 @@
+#include "damage.hpp"
+
+#include <set>
+
+#include "decide/policy/demand.hpp"
+#include "decide/policy/leaf_passes.hpp"
+#include "decide/policy/tree_search.hpp"
+#include "learn/balance.hpp"
+#include "learn/effects.hpp"
+#include "learn/growth.hpp"
+#include "learn/propensity.hpp"
+#include "learn/search.hpp"
+
+namespace liftwood::testing {
+namespace {
+
+const Recording& recording() {
+  static const Recording recorded = Recording::of_every_pass();
+  return recorded;
+}
+
+TEST(Damage, StartsFromSoundBytesOfEveryPass) {
+  std::set<std::string> passes;
+  for (const Bytes& plan : recording().plans) {
+    EXPECT_NO_THROW(use_plan(plan));
+    passes.insert(Reader(plan).next<std::string>());
+  }
+  EXPECT_EQ(passes.size(), 29U) << listed(std::vector(passes.begin(), passes.end()));
+  for (const Delivery& delivery : recording().deliveries)
+    EXPECT_NO_THROW(recording().use_tally(delivery, delivery.sound)) << delivery.pass;
+}
+
+TEST(Damage, AModelWhoseParametersAreNoObjectIsRefused) {
+  Model model = recording().models[0];
+  EXPECT_NO_THROW(use_model(to_bytes(model)));
+  model.manifest.parameters = "[]";
+  EXPECT_TRUE(refuses("damaged", [&] { use_model(to_bytes(model)); }));
+}
+
+enum class Receiver : uint8_t { kDriver, kTask };
+
+/// Whether the first recorded delivery of that kind refuses these values as damaged.
+::testing::AssertionResult refuses_tally(std::string_view pass, Receiver receiver, const auto&... values) {
+  const auto found = std::ranges::find_if(recording().deliveries, [&](const Delivery& delivery) {
+    return delivery.pass == pass && delivery.plan.empty() == (receiver == Receiver::kDriver) &&
+           delivery.key >= 0 && !delivery.is_rows;
+  });
+  if (found == recording().deliveries.end()) return ::testing::AssertionFailure() << "none was recorded";
+  return refuses("damaged", [&] { recording().use_tally(*found, to_bytes(values...)); });
+}
+
+::testing::AssertionResult refuses_result(std::string_view pass, const auto&... values) {
+  return refuses_tally(pass, Receiver::kDriver, values...);
+}
+
+TEST(Damage, ATallyOfAnotherShapeThanItsPlansIsRefused) {
+  const std::vector<double> none;
+  for (const char* pass : {"fold totals", "values", "quantiles", "curves", "group effects", "cut tallies"})
+    EXPECT_TRUE(refuses_result(pass, none)) << pass;
+  EXPECT_TRUE(refuses_result("extremes", 1.0, 1.0, 1.0, none));
+  EXPECT_TRUE(refuses_result("arm totals", none, Int128{0}, Int128{0}));
+  EXPECT_TRUE(refuses_result("balance", std::vector<Balance>(3)));
+  EXPECT_TRUE(refuses_result("balance", std::vector<Balance>(9)));
+  EXPECT_TRUE(refuses_result("demand", Demand::none(1)));
+  EXPECT_TRUE(refuses_result("policy leaves", RuleTotals()));
+}
+
+TEST(Damage, AFitThatCouldNotBeScoredIsRefused) {
+  EXPECT_TRUE(refuses_result("whole trees", Tree()));
+  EXPECT_TRUE(refuses_result("fit baseline", TreeSum()));
+  EXPECT_TRUE(refuses_result("distil", TreeSum()));
+  EXPECT_TRUE(refuses_result("fit effects", EffectFitter::Result()));
+  EXPECT_TRUE(refuses_result("fit propensities", PropensityFitter::Result()));
+}
+
+TEST(Damage, AChoiceThatWasNotOfferedIsRefused) {
+  EXPECT_TRUE(refuses_result("nodes", Sapling{{{.path = 0}}}));
+  EXPECT_TRUE(refuses_result("search", std::vector<Candidate>{{.split = {.feature = 99}}}));
+  EXPECT_TRUE(refuses_result("whole policy search", liftwood::Shape{1e300, {99'999}}));
+}
+
+TEST(Damage, ATotalThatWouldOverflowIsRefused) {
+  constexpr auto kLargest = static_cast<Int128>(~UInt128{0} >> 1U);
+  const std::vector<ArmTotal> arms(3, {1, kLargest, kLargest});
+  EXPECT_TRUE(refuses_tally("arm totals", Receiver::kTask, arms, Int128{0}, Int128{0}));
+  EXPECT_TRUE(refuses_tally("fold totals", Receiver::kTask, std::vector<Int128>(30, kLargest)));
+  Demand demand = Demand::none(3);
+  demand.spend = kLargest;
+  EXPECT_TRUE(refuses_tally("demand", Receiver::kTask, demand));
+}
+
+}  // namespace
+}  // namespace liftwood::testing
