@@ -1,6 +1,8 @@
 """Forests that were built elsewhere, as the arrays that the core takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Sized
+from itertools import islice
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,23 @@ from liftwood.errors import LiftwoodError
 
 _WHOLE = ("kind", "feature", "left", "right", "missing_left")
 _REAL = ("threshold", "value")
+# The core has these limits too, but would see them only after every tree had been copied.
+_MOST_TREES = 100_000
+_MOST_NODES = (2 << 30) // 32
 
 
-def tree_arrays(tree: Mapping[str, Any], number: int, arms: int) -> dict[str, Any]:
+def forest_arrays(trees: Sequence[Mapping[str, Any]], arms: int) -> list[dict[str, Any]]:
+    if not isinstance(trees, Sized):
+        trees = list(islice(trees, _MOST_TREES + 1))
+    if len(trees) > _MOST_TREES:
+        raise LiftwoodError(f"There must be 1 to {_MOST_TREES} trees, not {len(trees)}.")
+    kinds = (tree.get("kind") for tree in trees if isinstance(tree, Mapping))
+    if (nodes := sum(map(length_hint, kinds))) > _MOST_NODES:
+        raise LiftwoodError(f"The trees have {nodes} nodes; a model file has room for {_MOST_NODES}.")
+    return [_tree_arrays(tree, number, arms) for number, tree in enumerate(trees)]
+
+
+def _tree_arrays(tree: Mapping[str, Any], number: int, arms: int) -> dict[str, Any]:
     arrays: dict[str, Any] = {}
     for key in (*_WHOLE, *_REAL):
         if not isinstance(tree, Mapping) or key not in tree:

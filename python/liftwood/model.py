@@ -48,9 +48,9 @@ class Model:
         cls, trees: Sequence[Mapping[str, Any]], *, features: Sequence[str], arms: Sequence[Any]
     ) -> "Model":
         """A forest that was built elsewhere; its score is the mean of its trees. See docs/reference.md."""
-        from liftwood.foreign import tree_arrays
+        from liftwood.foreign import forest_arrays
 
-        arrays = [tree_arrays(tree, number, len(arms)) for number, tree in enumerate(trees)]
+        arrays = forest_arrays(trees, len(arms))
         return cls(_core.Model.from_arrays(arrays, [str(name) for name in features], to_json(arms)))
 
     @property

@@ -1,5 +1,7 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -99,6 +101,24 @@ TEST_F(PublicApi, SavingReplacesTheWholeFileAndKeepsItsLinkAndMode) {
   EXPECT_TRUE(refuses("Cannot write", [&] { model.save(folder / "absent" / "model.lw"); }));
   EXPECT_TRUE(refuses("Cannot read", [&] { UpliftModel::load(folder / "absent.lw"); }));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 2);
+}
+
+TEST_F(PublicApi, AFullDiskOrAKillWhileSavingLeavesThePreviousFile) {
+  const fs::path path = folder / "model.lw";
+  std::ofstream(path) << "old";
+  const auto save_past_a_limit = [&](void (*on_reaching_it)(int)) {
+    const rlimit no_core{0, 0};
+    const rlimit few_bytes{100, 100};
+    setrlimit(RLIMIT_CORE, &no_core);
+    setrlimit(RLIMIT_FSIZE, &few_bytes);
+    std::ignore = std::signal(SIGXFSZ, on_reaching_it);
+    _exit(refuses("Cannot write", [&] { model.save(path); }) ? 0 : 1);
+  };
+  EXPECT_EXIT(save_past_a_limit(SIG_IGN), ::testing::ExitedWithCode(0), "");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+  EXPECT_EXIT(save_past_a_limit(SIG_DFL), ::testing::KilledBySignal(SIGXFSZ), "");
+  std::ifstream file(path);
+  EXPECT_EQ(std::string(std::istreambuf_iterator(file), {}), "old");
 }
 
 TEST_F(PublicApi, TheCInterfaceScoresAlikeAndReportsFailures) {
