@@ -3,6 +3,8 @@ project(liftwood VERSION 0.1.0 LANGUAGES CXX)
 
 option(LIFTWOOD_PYTHON "Build the Python module" OFF)
 option(LIFTWOOD_TESTS "Build the C++ tests" OFF)
+option(LIFTWOOD_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+set(LIFTWOOD_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= takes them")
 if(SKBUILD)  # its value is 2, which option() would read as OFF
   set(LIFTWOOD_PYTHON ON)
 endif()
@@ -26,6 +28,15 @@ include(cmake/dependencies.cmake)
 # A fused multiply-add rounds once where other machines round twice, which would change models' bytes.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing-field-initializers)
 
+if(LIFTWOOD_SANITIZE)
+  add_compile_options(-fsanitize=${LIFTWOOD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${LIFTWOOD_SANITIZE})
+endif()
+if(LIFTWOOD_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 set(kernel_sources ${sources})
 list(FILTER kernel_sources INCLUDE REGEX "_kernels\\.cpp$")
@@ -37,6 +48,16 @@ target_compile_features(liftwood PUBLIC cxx_std_20)
 target_include_directories(liftwood PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(liftwood PUBLIC Threads::Threads PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+# With CMAKE_UNITY_BUILD, as the sanitizers' builds have, each folder of src is one unit.
+set_target_properties(liftwood PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+  string(REGEX REPLACE "/.*" "" folder ${path})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+# The shared library has its own copy, so the static one's must stay an object that can be left out.
+set_source_files_properties(src/api/c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Compiles every kernel file for one instruction set; src/base/isa.hpp chooses among them at run time.
 function(liftwood_add_kernels isa)
   add_library(kernels_${isa} OBJECT ${kernel_sources})
@@ -45,6 +66,9 @@ function(liftwood_add_kernels isa)
   target_compile_options(kernels_${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
   if(ARGN)  # a function that is not inlined may be the copy that the linker gives to every processor
     target_compile_options(kernels_${isa} PRIVATE $<$<CONFIG:Debug>:-O2>)
+  endif()
+  if(ARGN AND LIFTWOOD_SANITIZE AND NOT LIFTWOOD_FUZZ)  # only addresses differ from the portable build's
+    target_compile_options(kernels_${isa} PRIVATE -O1 -fno-sanitize=undefined,thread)
   endif()
   target_include_directories(kernels_${isa} PRIVATE include src)
   target_link_libraries(kernels_${isa} PRIVATE xsimd)
@@ -68,4 +92,7 @@ endif()
 if(LIFTWOOD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+endif()
+if(LIFTWOOD_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

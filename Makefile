@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/dev
 BIN := $(abspath $(VENV))/bin
-CPP_TESTS := $(BUILD)/tests/cpp/liftwood_tests
+CPP_TESTS := tests/cpp/liftwood_tests
 export PATH := $(BIN):$(PATH)
 
 CPP_FILES = $(shell find . \( -name '.?*' -o -name build \) -prune -o -type f \
@@ -12,13 +12,22 @@ CPP_FILES = $(shell find . \( -name '.?*' -o -name build \) -prune -o -type f \
 CONFIGURE = cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING \
 	$(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test build lint tidy format test-cpp test-python clean
+ADDRESS_AND_UNDEFINED := address,undefined
+# Older sanitizer runtimes crash at random where the kernel spreads addresses widely.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+# Unoptimized and a folder at a time, since compiling takes far longer than the tests do.
+build_sanitized = $(CONFIGURE) -B $(1) -DLIFTWOOD_TESTS=ON -DLIFTWOOD_SANITIZE=$(2) -DCMAKE_UNITY_BUILD=ON \
+	-DCMAKE_BUILD_TYPE=Instrumented -DCMAKE_CXX_FLAGS='-O0 -g1' && cmake --build $(1)
+run_cpp_tests = @if [ -e $(1)/$(CPP_TESTS) ]; then $(2) $(1)/$(CPP_TESTS) --gtest_brief=1 $(3); \
+	else echo "SKIPPED the C++ tests: GoogleTest is not installed (Debian: libgtest-dev)."; fi
+
+.PHONY: demo test build lint tidy format test-cpp test-asan test-tsan test-python clean
 
 demo: $(VENV)/.pip
 	$(BIN)/pip install --quiet .
 	$(BIN)/liftwood demo
 
-test: lint tidy test-cpp test-python
+test: lint tidy test-cpp test-asan test-tsan test-python
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
@@ -35,8 +44,15 @@ build: $(VENV)/.dev
 	cmake --build $(BUILD)
 
 test-cpp: build
-	@if [ -e $(CPP_TESTS) ]; then $(CPP_TESTS) --gtest_brief=1; \
-	else echo "SKIPPED the C++ tests: GoogleTest is not installed (Debian: libgtest-dev)."; fi
+	$(call run_cpp_tests,$(BUILD))
+
+test-asan: $(VENV)/.dev
+	$(call build_sanitized,build/asan,$(ADDRESS_AND_UNDEFINED))
+	$(call run_cpp_tests,build/asan,$(FIXED_ADDRESSES))
+
+test-tsan: $(VENV)/.dev
+	$(call build_sanitized,build/tsan,thread)
+	$(call run_cpp_tests,build/tsan,LIFTWOOD_ISA=portable $(FIXED_ADDRESSES),--gtest_filter='*Threads*')
 
 test-python: build
 	PYTHONPATH=$(abspath python) $(BIN)/pytest -q

@@ -17,6 +17,11 @@ def one_command_each(build: Path) -> dict[Path, object]:
     """A kernel file has a command for each instruction set. The last is the one with the most intrinsics."""
     commands = json.loads((build / "compile_commands.json").read_text())
     by_file = {Path(command["file"]).resolve(): command for command in commands}
+    # Only Clang builds the fuzzers, so they borrow the flags of the tests whose code they share.
+    if shared := by_file.get(ROOT / "tests/cpp/support.cpp"):
+        for file in sorted((ROOT / "tests/fuzz").glob("*.cpp")):
+            line = shared["command"].replace(shared["file"], f"-I{ROOT / 'tests/cpp'} {file}")
+            by_file[file] = shared | {"command": line, "file": str(file)}
     return {file: command for file, command in by_file.items() if any(map(file.is_relative_to, FOLDERS))}
 
 

@@ -17,4 +17,5 @@ target_include_directories(liftwood_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(liftwood_tests PRIVATE liftwood GTest::gtest_main)
 # The time goes into the library, so optimizing the tests would only slow the build.
 target_compile_options(liftwood_tests PRIVATE -O0)
+set_target_properties(liftwood_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_test(NAME liftwood_tests COMMAND liftwood_tests)
