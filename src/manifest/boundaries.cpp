@@ -28,8 +28,11 @@ class Layout {
     for (size_t i = 0; i < cells.size(); ++i) {
       if (cells[i].is_one_value()) values.push_back(i);
     }
-    std::ranges::stable_sort(values, std::greater(), [&](size_t i) { return cells[i].rows; });
-    for (const size_t cell : values) {
+    // The fullest first, and of those the lowest. Few are ever looked at.
+    const auto rank = [&](size_t i) { return std::pair(cells[i].rows, ~i); };
+    for (std::ranges::make_heap(values, {}, rank); !values.empty(); values.pop_back()) {
+      std::ranges::pop_heap(values, {}, rank);
+      const size_t cell = values.back();
       if (bins_ == 1 || cells[cell].rows * bins_ < rows_) break;
       set_apart_if_there_is_room(cell);
     }

@@ -60,7 +60,9 @@ class NumberSummary {
     void add_keys(std::span<const uint64_t> keys);
     void add_cell(const Cell& cell);
     void place(const Cell& cell);
-    void rebuild();
+    void rebuild(size_t room);
+    /// Ignores as few more bits as bring the cells within their capacity.
+    void settle();
     void fields(auto& io) { io(stretch, shift, cells); }
   };
 

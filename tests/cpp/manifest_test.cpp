@@ -87,6 +87,27 @@ TEST_P(Numbers, GiveOneSummaryInAnyOrderOfMerging) {
   EXPECT_TRUE(to_bytes(parts[0].cells()) == to_bytes(whole.cells()));
 }
 
+TEST_P(Numbers, AreSummarizedByAsManyLeadingBitsAsFit) {
+  std::vector<uint64_t> keys;
+  for (const double value : values_) {
+    if (!std::isnan(value)) keys.push_back(ordered_key(value));
+  }
+  std::ranges::sort(keys);
+  std::vector<Cell> expected;
+  for (unsigned shift = 0; shift == 0 || expected.size() > Stretch::kFullCapacity; ++shift) {
+    expected.clear();
+    for (const uint64_t key : keys) {
+      if (expected.empty() || expected.back().lowest >> shift != key >> shift)
+        expected.push_back({key, key, 0});
+      expected.back().highest = key;
+      ++expected.back().rows;
+    }
+  }
+  NumberSummary summary;
+  summary.add(values_);
+  EXPECT_TRUE(to_bytes(summary.cells()) == to_bytes(expected));
+}
+
 TEST_P(Numbers, GetFairBins) {
   std::map<double, size_t> counts;
   size_t present = 0;
