@@ -1,5 +1,5 @@
 // Chooses among the builds of the kernels. Each *_kernels.cpp is compiled once for every instruction
-// set of its platform and fills in a table of function pointers; all builds give the same bits.
+// set of its platform and fills in a table of function pointers; all builds give the same results.
 #pragma once
 
 #include <cstdint>

@@ -25,6 +25,8 @@ struct Side {
 template <bool Centred>
 class EffectCriterion {
  public:
+  static constexpr bool kIsCentred = Centred;
+
   void add(size_t /*arm*/, const Side& left, const Side& right, const Doubles& per_weight) {
     const Doubles h = left.weight * right.weight * per_weight;
     const Doubles hd = ((left.sum * right.weight) - (right.sum * left.weight)) * per_weight;

@@ -8,6 +8,11 @@ namespace {
 
 /// A thread holds about one whole histogram for each level, so larger ones are never held whole.
 constexpr size_t kLargestKeptHistogram = size_t{4} << 20U;
+/// About what stays in a core's own cache between tallying and scanning.
+constexpr size_t kCachedHistogram = size_t{512} << 10U;
+
+size_t cells_in(size_t bins, const NodeRows& node) { return bins * kLanes * node.by_arm.size(); }
+size_t bytes_of_cell(Packing packing) { return sizeof(int64_t) * static_cast<size_t>(packing); }
 
 }  // namespace
 
@@ -26,9 +31,10 @@ bool Grower::can_split(Path path, const NodeRows& node) const {
 
 /// Keeping it spares tallying the larger child, unless the node has few rows or is offered few features.
 bool Grower::keeps_histogram(const NodeRows& node) const {
-  const size_t cells = layout_.total_bins * kLanes * node.by_arm.size();
-  return cells * sizeof(int64_t) * static_cast<size_t>(data_.packing_for(node)) <= kLargestKeptHistogram &&
-         node.size() * growth_.features.size() > cells / 2 &&
+  const size_t cells = cells_in(layout_.total_bins, node);
+  const size_t bytes = cells * bytes_of_cell(data_.packing_for(node));
+  return bytes <= kLargestKeptHistogram &&
+         node.size() * growth_.features.size() > (bytes > kCachedHistogram ? cells * 2 : cells / 2) &&
          growth_.max_features * 3 >= layout_.groups.size();
 }
 
@@ -52,8 +58,10 @@ std::optional<Split> Grower::choose(Path path, const NodeRows& node, const Histo
     return choice.split();
   }
   const std::vector<uint32_t> groups = finder_.groups_needed(offered);
-  for (size_t first = 0; first < groups.size(); first += kGroupsAtOnce) {
-    const auto some = std::span(groups).subspan(first, std::min(kGroupsAtOnce, groups.size() - first));
+  const size_t group_bytes = cells_in(layout_.groups[0].bins, node) * bytes_of_cell(data_.packing_for(node));
+  const size_t at_once = std::clamp<size_t>(kCachedHistogram / group_bytes, 1, kGroupsAtOnce);
+  for (size_t first = 0; first < groups.size(); first += at_once) {
+    const auto some = std::span(groups).subspan(first, std::min(at_once, groups.size() - first));
     rows_.tally(node, some, data_.packing_for(node), partial_);
     finder_.search(partial_, offered, choice);
   }
@@ -77,7 +85,8 @@ void Grower::grow(Path path, const NodeRows& node, OwnedHistogram histogram) {
   const size_t smaller = children[1].size() < children[0].size() ? 1 : 0;
   const NodeRows& larger = children[1 - smaller];
   OwnedHistogram of_smaller;
-  if (histogram && can_split(2 * path, larger) && data_.packing_for(larger) == histogram->packing()) {
+  if (histogram && can_split(2 * path, larger) && keeps_histogram(larger) &&
+      data_.packing_for(larger) == histogram->packing()) {
     of_smaller = tally_all(children[smaller], histogram->packing());
     histogram->subtract(*of_smaller);
   } else {

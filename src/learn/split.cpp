@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/buffer.hpp"
+#include "base/isa.hpp"
+#include "learn/split_kernels.hpp"
+
 namespace liftwood {
 
 Split number_split(uint32_t index, const Feature& feature, size_t candidate, bool missing_left,
@@ -41,29 +45,36 @@ std::vector<std::vector<uint8_t>> categories_by_effect(std::span<const BinMean> 
                                                        std::span<const uint64_t> rows_by_bin) {
   const size_t bins = rows_by_bin.size();
   const size_t arms = means.size() / bins;
-  std::vector<BinMean> overall(arms);
-  for (size_t bin = 0; bin < bins; ++bin) {
-    for (size_t arm = 0; arm < arms; ++arm) {
-      overall[arm].weight += means[(bin * arms) + arm].weight;
-      overall[arm].sum += means[(bin * arms) + arm].sum;
-    }
+  std::array<uint8_t, 256> present;
+  size_t count = 0;
+  for (size_t bin = 1; bin < bins; ++bin) {
+    present[count] = static_cast<uint8_t>(bin);
+    count += rows_by_bin[bin] > 0 ? 1 : 0;
   }
-  const auto mean = [&](size_t bin, size_t arm) {
-    const BinMean& own = means[(bin * arms) + arm];
-    const BinMean& used = own.weight > 0 ? own : overall[arm];
-    return used.weight > 0 ? used.sum / used.weight : 0;
-  };
 
   std::vector<std::vector<uint8_t>> orders;
-  std::vector<std::pair<double, uint8_t>> effects;
-  for (size_t arm = arms > 1 ? 1 : 0; arm < arms; ++arm) {
-    effects.clear();
-    orders.emplace_back();
-    for (size_t bin = 1; bin < bins; ++bin) {
-      if (rows_by_bin[bin] > 0) effects.emplace_back(mean(bin, arm) - (arm > 0 ? mean(bin, 0) : 0), bin);
+  orders.reserve(arms);
+  std::array<double, 256> controls;
+  std::array<double, 256> effects;
+  std::ranges::fill(std::span(effects).subspan(count, round_up(count, kLanes) - count),
+                    std::numeric_limits<double>::infinity());
+  for (size_t arm = 0; arm < arms; ++arm) {
+    BinMean overall;
+    for (size_t bin = 0; bin < bins; ++bin) {
+      overall.weight += means[(bin * arms) + arm].weight;
+      overall.sum += means[(bin * arms) + arm].sum;
     }
-    std::ranges::sort(effects);
-    for (const auto& [effect, bin] : effects) orders.back().push_back(bin);
+    if (overall.weight <= 0) overall = {1, 0};
+    for (size_t i = 0; i < count; ++i) {
+      const std::array<const BinMean*, 2> choices{&overall, &means[(present[i] * arms) + arm]};
+      const BinMean& used = *choices[choices[1]->weight > 0 ? 1 : 0];  // a branch would often be mispredicted
+      if (arm == 0) controls[i] = used.sum / used.weight;
+      effects[i] = arm == 0 ? controls[i] : (used.sum / used.weight) - controls[i];
+    }
+    if (arm == 0 && arms > 1) continue;
+    std::vector<uint8_t>& order = orders.emplace_back(count);
+    kernels<SplitKernels>().order(effects.data(), count, order.data());
+    for (uint8_t& place : order) place = present[place];
   }
   return orders;
 }

@@ -43,24 +43,28 @@ std::vector<uint32_t> SplitFinder::groups_needed(std::span<const uint8_t> offere
 
 /// Each order of the categories becomes a lane of its own, which is then scanned like a number.
 void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty,
-                                    std::optional<Split>& best) {
-  std::vector<BinMean> means(tally.bins * tally.arms);
+                                    Choice& choice) {
+  std::optional<Split>& best = choice.best_;
+  std::vector<uint64_t> rows(features_[feature].bins());
+  std::vector<BinMean> means(rows.size() * tally.arms);
   for (size_t arm = 0; arm < tally.arms; ++arm) {
-    for (size_t bin = 0; bin < tally.bins; ++bin) {
+    for (size_t bin = 0; bin < rows.size(); ++bin) {
       const CoarseTotal total = unpack(tally, (((arm * tally.bins) + bin) * kLanes) + lane);
       means[(bin * tally.arms) + arm] = {static_cast<double>(total.weight), static_cast<double>(total.sum)};
+      rows[bin] += total.rows;
     }
   }
-  const auto orders = categories_by_effect(means, rows_by_bin(tally, lane));
+  const auto orders = categories_by_effect(means, rows);
   const size_t lines = static_cast<size_t>(tally.packing) * tally.arms;
   GroupTally sorted = tally;
   sorted.bins = orders[0].size() + 1;
   for (size_t first = 0; first < orders.size(); first += kLanes) {
     const size_t count = std::min(kLanes, orders.size() - first);
     reordered_.assign(lines * sorted.bins * kLanes, 0);
-    std::array<double, kLanes> candidates{};
+    LaneContest contest{.to_reach = choice.to_reach()};
+    std::ranges::fill(contest.penalties, penalty);
     for (size_t i = 0; i < count; ++i) {
-      candidates[i] = static_cast<double>(sorted.bins - 1);
+      contest.candidates[i] = static_cast<double>(sorted.bins - 1);
       for (size_t line = 0; line < lines; ++line) {
         const int64_t* from = tally.words + (line * tally.bins * kLanes) + lane;
         int64_t* to = &reordered_[(line * sorted.bins * kLanes) + i];
@@ -70,7 +74,7 @@ void SplitFinder::search_categories(const GroupTally& tally, size_t lane, uint32
     }
     sorted.words = reordered_.data();
     LaneWinners winners;
-    kernels<SplitKernels>().scan(sorted, rule_, candidates.data(), winners);
+    kernels<SplitKernels>().scan(sorted, rule_, contest, winners);
     for (size_t i = 0; i < count; ++i) {
       winners.score[i] -= penalty;
       if (!could_win(winners.score[i], best)) continue;
@@ -88,17 +92,19 @@ void SplitFinder::search(const Histogram& histogram, std::span<const uint8_t> of
   for (size_t place = 0; place < histogram.groups().size(); ++place) {
     const GroupTally tally = histogram.tally(place, units_);
     const std::vector<uint32_t>& features = layout_.groups[histogram.groups()[place]].features;
-    std::array<double, kLanes> candidates{};
+    LaneContest contest;
     for (size_t lane = 0; lane < features.size(); ++lane) {
       if (!offered.empty() && offered[features[lane]] == 0) continue;
       const Feature& feature = features_[features[lane]];
-      candidates[lane] = static_cast<double>(feature.candidates());
+      contest.candidates[lane] = static_cast<double>(feature.candidates());
+      contest.penalties[lane] = penalty(features[lane]);
       if (feature.is_category())
-        search_categories(tally, lane, features[lane], penalty(features[lane]), best);
+        search_categories(tally, lane, features[lane], penalty(features[lane]), choice);
     }
-    if (std::ranges::max(candidates) > 0) {
+    if (std::ranges::max(contest.candidates) > 0) {
+      contest.to_reach = choice.to_reach();
       LaneWinners winners;
-      kernels<SplitKernels>().scan(tally, rule_, candidates.data(), winners);
+      kernels<SplitKernels>().scan(tally, rule_, contest, winners);
       for (size_t lane = 0; lane < features.size(); ++lane) {
         winners.score[lane] -= penalty(features[lane]);
         if (!could_win(winners.score[lane], best)) continue;

@@ -9,11 +9,18 @@ namespace liftwood {
 /// The best split among the features searched so far.
 class Choice {
  public:
+  /// A split that scores below `to_reach` is of no use to the caller, and may or may not be found.
+  explicit Choice(double to_reach = -std::numeric_limits<double>::infinity()) : to_reach_(to_reach) {}
+
   /// With a side for the values that the node never saw.
   [[nodiscard]] const std::optional<Split>& split() const { return routed_; }
 
  private:
   friend class SplitFinder;
+
+  [[nodiscard]] double to_reach() const { return best_ ? std::max(to_reach_, best_->score) : to_reach_; }
+
+  double to_reach_;
 
   std::optional<Split> best_;  // as the total order compares it
   std::optional<Split> routed_;
@@ -35,7 +42,7 @@ class SplitFinder {
 
  private:
   void search_categories(const GroupTally& tally, size_t lane, uint32_t feature, double penalty,
-                         std::optional<Split>& best);
+                         Choice& choice);
 
   std::span<const Feature> features_;
   const FeatureGroups& layout_;

@@ -1,15 +1,9 @@
 #include "learn/split_kernels.hpp"
 
-#include "base/limits.hpp"
-#include "learn/criteria.hpp"
+#include "learn/lane_scan.hpp"
 
 namespace liftwood {
 namespace {
-
-using simd::Flags;
-using simd::Longs;
-
-constexpr double kNoScore = -__builtin_inf();
 
 void tally(const uint64_t* bins, const int64_t* words, size_t rows, int64_t* __restrict totals) {
   auto* base = reinterpret_cast<char*>(totals);
@@ -45,151 +39,13 @@ void with_criterion(Criterion criterion, auto body) {
   }
 }
 
-/// For magnitudes below 2^51. Only AVX-512 and NEON have an instruction for it.
-Doubles small_to_double(const Longs& values) {
-  const Doubles shift(0x1.8p52);
-  return xsimd::bitwise_cast<double>(values + xsimd::bitwise_cast<int64_t>(shift)) - shift;
-}
-
-template <bool OneWord>
-class LaneScan {
- public:
-  LaneScan(const GroupTally& tally, size_t first_lane)
-      : tally_(tally),
-        units_(tally.units),
-        words_(tally.words + first_lane),
-        plane_(tally.arms * tally.bins * kLanes) {
-    for (size_t arm = 0; arm < tally.arms; ++arm) {
-      Arm& state = arms_[arm];
-      state.left = Words();
-      state.missing = load(arm, 0);
-      Words all;
-      for (size_t bin = 0; bin < tally.bins; ++bin) all = all + load(arm, bin);
-      state.all = real(all);
-      state.per_weight = 1.0 / state.all.side.weight;
-      rows_ += state.all.rows;
-      missing_rows_ += real(state.missing).rows;
-    }
-  }
-
-  template <class Measure>
-  void run(const SplitRule& rule, const Doubles& candidates, double* scores, double* codes) {
-    const bool any_missing = xsimd::any(missing_rows_ > 0.0);
-    const auto last = static_cast<size_t>(xsimd::reduce_max(candidates));
-    Doubles best(kNoScore);
-    Doubles best_code(0.0);
-    const auto consider = [&](bool missing_left, const Doubles& left_rows, const Flags& offered,
-                              double code) {
-      Flags valid = offered & (left_rows >= rule.min_rows) & (rows_ - left_rows >= rule.min_rows);
-      if (xsimd::none(valid)) return;
-      Measure measure;
-      Doubles lightest(1.0);
-      for (size_t arm = 0; arm < tally_.arms; ++arm) {
-        const Arm& state = arms_[arm];
-        const Side left = real(missing_left ? state.left + state.missing : state.left).side;
-        const Side right{state.all.side.weight - left.weight, state.all.side.sum - left.sum};
-        lightest = xsimd::min(lightest, xsimd::min(left.weight, right.weight));
-        measure.add(arm, left, right, state.per_weight);
-      }
-      const Doubles score = measure.score();
-      valid = valid & (lightest > 0.0) & (score >= rule.min_gain) & (score > best);
-      best = xsimd::select(valid, score, best);
-      best_code = xsimd::select(valid, Doubles(code), best_code);
-    };
-    for (size_t candidate = 0; candidate < last; ++candidate) {
-      Longs rows(0);
-      for (size_t arm = 0; arm < tally_.arms; ++arm) {
-        arms_[arm].left = arms_[arm].left + load(arm, candidate + 1);
-        rows += count(arms_[arm].left);
-      }
-      const auto number = static_cast<double>(candidate);
-      const Flags offered = candidates > number;
-      const Doubles left_rows = small_to_double(rows) * units_.count;
-      consider(false, left_rows, offered, 2 * number);
-      if (any_missing) consider(true, left_rows + missing_rows_, offered, (2 * number) + 1);
-    }
-    best.store_aligned(scores);
-    best_code.store_aligned(codes);
-  }
-
- private:
-  struct OnlyWord {
-    Longs packed{0};
-    OnlyWord operator+(const OnlyWord& other) const { return {packed + other.packed}; }
-  };
-  struct ThreeWords {
-    Longs sum{0};
-    Longs weight{0};
-    Longs rows{0};
-    ThreeWords operator+(const ThreeWords& other) const {
-      return {sum + other.sum, weight + other.weight, rows + other.rows};
-    }
-  };
-  using Words = std::conditional_t<OneWord, OnlyWord, ThreeWords>;
-
-  struct Totals {
-    Doubles rows;
-    Side side;
-  };
-  struct Arm {
-    Words left;
-    Words missing;
-    Totals all;
-    Doubles per_weight;
-  };
-
-  [[nodiscard]] Longs low_bits(const Longs& word) const {
-    return word & Longs((int64_t{1} << units_.count_bits) - 1);
-  }
-
-  [[nodiscard]] Words load(size_t arm, size_t bin) const {
-    const int64_t* first = words_ + (((arm * tally_.bins) + bin) * kLanes);
-    if constexpr (OneWord) {
-      return {Longs::load_aligned(first)};
-    } else {
-      const Longs second = Longs::load_aligned(first + plane_);
-      if (tally_.packing == Packing::kTwoWords)
-        return {Longs::load_aligned(first), second >> kCountBits, low_bits(second)};
-      return {Longs::load_aligned(first), second, Longs::load_aligned(first + (2 * plane_))};
-    }
-  }
-
-  [[nodiscard]] Longs count(const Words& words) const {
-    if constexpr (OneWord) {
-      return low_bits(words.packed);
-    } else {
-      return words.rows;
-    }
-  }
-
-  [[nodiscard]] Totals real(const Words& words) const {
-    const Doubles rows = small_to_double(count(words)) * units_.count;
-    if constexpr (OneWord) {
-      return {rows, {rows, small_to_double(words.packed >> units_.count_bits) * units_.value}};
-    } else {
-      return {
-          rows,
-          {xsimd::to_float(words.weight) * (1.0 / kUnitWeight), xsimd::to_float(words.sum) * units_.value}};
-    }
-  }
-
-  const GroupTally tally_;
-  const Units units_;
-  const int64_t* words_;
-  size_t plane_;
-  Doubles rows_{0.0};
-  Doubles missing_rows_{0.0};
-  Arm arms_[kMaxArms];
-};
-
-void scan(const GroupTally& tally, const SplitRule& rule, const double* candidates, LaneWinners& winners) {
+void scan(const GroupTally& tally, const SplitRule& rule, const LaneContest& contest, LaneWinners& winners) {
   with_criterion(rule.criterion, [&]<class Measure>(Measure /*type*/) {
     for (size_t lane = 0; lane < kLanes; lane += Doubles::size) {
-      const Doubles offered = Doubles::load_unaligned(candidates + lane);
       if (tally.packing == Packing::kOneWord) {
-        LaneScan<true>(tally, lane).run<Measure>(rule, offered, winners.score + lane, winners.code + lane);
+        LaneScan<Measure, true>(tally, rule, contest, lane).run(winners.score + lane, winners.code + lane);
       } else {
-        LaneScan<false>(tally, lane).run<Measure>(rule, offered, winners.score + lane, winners.code + lane);
+        LaneScan<Measure, false>(tally, rule, contest, lane).run(winners.score + lane, winners.code + lane);
       }
     }
   });
@@ -210,6 +66,23 @@ void score(Criterion criterion, const ArmSides* arms, size_t arm_count, size_t c
       measure.score().store_unaligned(scores + i);
     }
   });
+}
+
+void order(const double* keys, size_t count, uint8_t* places) {
+  // Counting the keys below each takes more comparisons than a sort, but none is a branch.
+  alignas(64) double below[256];
+  for (size_t first = 0; first < count; first += Doubles::size) {
+    const Doubles own = Doubles::load_unaligned(keys + first);
+    Longs less(0);
+    for (size_t i = 0; i < count; ++i)
+      less = xsimd::incr_if(less, xsimd::batch_bool_cast<int64_t>(own > keys[i]));
+    small_to_double(less).store_aligned(below + first);
+  }
+  uint8_t tied[256]{};
+  for (size_t i = 0; i < count; ++i) {
+    const auto first = static_cast<size_t>(below[i]);
+    places[first + tied[first]++] = static_cast<uint8_t>(i);
+  }
 }
 
 double project(const GroupTally& tally, size_t arm, const double* basis, double* products) {
@@ -240,7 +113,8 @@ double project(const GroupTally& tally, size_t arm, const double* basis, double*
 
 template <>
 const SplitKernels& kernels_built_for<SplitKernels, simd::kIsa>() {
-  static constexpr SplitKernels kTable{.tally = tally, .scan = scan, .score = score, .project = project};
+  static constexpr SplitKernels kTable{
+      .tally = tally, .scan = scan, .score = score, .order = order, .project = project};
   return kTable;
 }
 

@@ -129,14 +129,15 @@ void TreeRows::tally_arm(std::span<const uint32_t> rows, size_t arm, size_t firs
   const auto planes = static_cast<size_t>(histogram.packing());
   scratch.resize((kGroupsAtOnce + 3) * kLine);
   auto* words = reinterpret_cast<int64_t*>(&scratch[kGroupsAtOnce * kLine]);
+  const auto gather =
+      count == kGroupsAtOnce ? gather_bins<kGroupsAtOnce> : (count == 4 ? gather_bins<4> : gather_bins<0>);
   const int32_t* values = words_.values;
   const int32_t* weights = words_.weights;
 
   for (bool first = true; first || !rows.empty(); first = false) {
     const size_t size = std::min(rows.size(), kTallyChunk);
-    (count == 4 ? gather_bins<4> : gather_bins<0>)(rows_.row_major.data(), rows_.layout.groups.size(),
-                                                   &histogram.groups()[first_place], count, rows, size,
-                                                   scratch.data());
+    gather(rows_.row_major.data(), rows_.layout.groups.size(), &histogram.groups()[first_place], count, rows,
+           size, scratch.data());
     if (words_.packed != nullptr) {
       for (size_t i = 0; i < size; ++i) words[i] = words_.packed[rows[i]];
     } else if (planes == 1) {

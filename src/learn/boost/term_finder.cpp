@@ -33,6 +33,7 @@ TermFinder::TermFinder(const BinnedRows& rows, size_t arms, Units units, Rules r
       proven_(proven),
       surprise_of_new_(1 + log_count(rows.features.size() * Patterns(arms).all().size())),
       is_proven_(rows.features.size() * (arms + 1)) {
+  if (!proven.empty()) surprise_of_proven_ = 1 + log_count(proven.size());
   for (const Feature& feature : rows.features) {
     // Sorting categories by their own noise finds about 2 / pi of it.
     const auto choices = static_cast<double>(feature.bins() - 1);
@@ -43,7 +44,7 @@ TermFinder::TermFinder(const BinnedRows& rows, size_t arms, Units units, Rules r
 }
 
 double TermFinder::hurdle(uint32_t feature, double freedom, bool is_split, bool as_new) const {
-  const double choice = as_new ? surprise_of_new_ : 1 + log_count(proven_.size());
+  const double choice = as_new ? surprise_of_new_ : surprise_of_proven_;
   return chance_gain(freedom, choice + (is_split ? surprise_of_split_[feature] : 0));
 }
 
@@ -69,12 +70,13 @@ std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span
   const Patterns all(arms_);
   for (const size_t pattern : patterns) {
     for (uint32_t feature = 0; feature < penalties.size(); ++feature) {
+      if (!offered.empty() && offered[feature] == 0) continue;
       penalties[feature] = noise_ * eased_hurdle(feature, pattern, all.freedom(pattern), true);
     }
     if (pattern != all.free()) two_arms_.set_one_against_rest(rows_.layout, histogram, pattern);
     const SplitRule rule{.criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
                          .min_rows = min_rows()};
-    Choice choice;
+    Choice choice(best ? best->margin * noise_ * (1 - 0x1p-40) : 0);
     SplitFinder(rows_.features, rows_.layout, rule, units_)
         .search(pattern == all.free() ? histogram : two_arms_, offered, choice, penalties);
     if (const auto& split = choice.split()) {
@@ -174,6 +176,7 @@ void TermFinder::note(const Term& term) {
   if (known != 0 || term.gain < hurdle(term.feature, term.freedom, term.split.has_value(), true)) return;
   known = 1;
   proven_.emplace_back(term.feature, term.pattern);
+  surprise_of_proven_ = 1 + log_count(proven_.size());
 }
 
 }  // namespace liftwood

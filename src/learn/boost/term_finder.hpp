@@ -77,6 +77,7 @@ class TermFinder {
   ProvenTerms& proven_;
   double noise_ = 1;
   double surprise_of_new_;
+  double surprise_of_proven_ = 0;
   std::vector<double> surprise_of_split_;  // by feature: the log of its count of independent thresholds
   std::vector<uint8_t> is_proven_;         // by feature and pattern
   Histogram two_arms_;
