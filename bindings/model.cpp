@@ -53,6 +53,7 @@ void bind_model(nb::module_& module) {
       .def("save", [](const OpenModel& self) { return bytes_of(save_model(self.model())); })
       .def_prop_ro("signature", &OpenModel::signature)
       .def_prop_ro("manifest", &OpenModel::manifest_json)
+      .def_prop_ro("outline", &OpenModel::outline_json)
       .def_prop_ro("arms", &OpenModel::arms_json)
       .def_prop_ro("features", &OpenModel::features)
       .def_prop_ro("trees", [](const OpenModel& self) { return self.model().ensemble.trees.size(); })

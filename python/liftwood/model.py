@@ -67,6 +67,11 @@ class Model:
         """What was fixed before any tree grew. `train(manifest=...)` keeps its bins."""
         return dict(json.loads(self.core.manifest))
 
+    @cached_property
+    def outline(self) -> Mapping[str, Any]:
+        """The manifest without its boundaries, which for a wide table take long to spell out."""
+        return dict(json.loads(self.core.outline))
+
     @property
     def signature(self) -> str:
         """The SHA-256 of the model's file."""
@@ -80,9 +85,16 @@ class Model:
     def column_types(self) -> ColumnTypes:
         """How a text file's cells are typed for this model."""
         types: dict[str, list[str]] = {"columns": self.features}
-        for feature in self.manifest["features"]:
+        for feature in self.outline["features"]:
             types.setdefault(_TYPES_IN_FILES[feature["kind"]], []).append(feature["name"])
-        return types
+        return {**types, **self.date_types}
+
+    @property
+    def date_types(self) -> ColumnTypes:
+        """The features that were surely dates in training, and those that were surely other numbers."""
+        looks = [(feature["name"], feature.get("held_dates")) for feature in self.outline["features"]]
+        kinds = {"dates": True, "not_dates": False}
+        return {kind: [name for name, look in looks if look is held] for kind, held in kinds.items()}
 
     def to_bytes(self) -> bytes:
         return self.core.save()

@@ -24,7 +24,7 @@ def _named_columns(parameters: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _lookalike_labels(model: Model) -> Iterator[str]:
-    manifest = model.manifest
+    manifest = model.outline
     labels = {feature["name"]: feature.get("categories", []) for feature in manifest["features"]}
     for column, texts in (labels | {manifest["parameters"]["treatment"]: model.arms}).items():
         if pair := lookalikes(map(str, texts)):

@@ -109,7 +109,7 @@ class _Baseline:
         self, source: Table, columns: list[str], model: Model, parameters: Mapping[str, Any]
     ) -> None:
         self.model = model
-        self.parameters = {**model.manifest["parameters"], **parameters, "features": model.features}
+        self.parameters = {**model.outline["parameters"], **parameters, "features": model.features}
         self.parameters.pop("exclude", None)
         self.candidates, self.best = _searched(source, self.parameters)
         if source.capacity:

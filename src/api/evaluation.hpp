@@ -7,7 +7,7 @@
 
 namespace liftwood {
 
-/// The columns that an evaluation reads, and which of them are "numbers", "labels", "ids" or "texts".
+/// The columns that an evaluation reads, and which of them are "numbers", "labels" or "texts".
 std::map<std::string, std::vector<std::string>> evaluation_columns(std::string_view options,
                                                                    std::span<const std::string> columns,
                                                                    const Model* model);

@@ -5,6 +5,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "manifest/date_look.hpp"
 #include "table/labels.hpp"
 
 namespace liftwood {
@@ -13,11 +14,13 @@ namespace {
 constexpr std::array<std::string_view, 4> kKindNames{"number", "category", "numbered category", "empty"};
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-Json feature_to_json(const Feature& feature) {
+Json feature_to_json(const Feature& feature, Detail detail) {
   Json json{{"name", feature.name}, {"kind", kKindNames.at(static_cast<size_t>(feature.kind))}};
   if (feature.is_category()) {
     json["categories"] = feature.categories;
-    json["rare"] = feature.rare;
+    if (detail == Detail::kWhole) json["rare"] = feature.rare;
+  } else if (detail == Detail::kOutline) {
+    if (const auto dates = held_dates(feature)) json["held_dates"] = *dates;
   } else {
     Json& boundaries = json["boundaries"] = Json::array();
     for (const double boundary : feature.boundaries) boundaries.push_back(number_to_json(boundary));
@@ -89,9 +92,9 @@ Json arms_to_json(const Arms& arms) {
   return list;
 }
 
-Json manifest_to_json(const Manifest& manifest) {
+Json manifest_to_json(const Manifest& manifest, Detail detail) {
   Json features = Json::array();
-  for (const Feature& feature : manifest.features) features.push_back(feature_to_json(feature));
+  for (const Feature& feature : manifest.features) features.push_back(feature_to_json(feature, detail));
   const Json arms = arms_to_json(manifest.arms);
   const std::vector<uint64_t>& dropped = manifest.arms.dropped;
   const UInt128 sum = manifest.fingerprint.sum;

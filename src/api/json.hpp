@@ -24,7 +24,9 @@ GivenLabel label_from_json(const Json& value, std::string_view what);
 Json label_to_json(const std::string& label, bool is_number);
 
 Json arms_to_json(const Arms& arms);
-Json manifest_to_json(const Manifest& manifest);
+/// An outline lacks the boundaries and rare categories, which are nearly all of a manifest.
+enum class Detail : bool { kOutline, kWhole };
+Json manifest_to_json(const Manifest& manifest, Detail detail);
 std::vector<Feature> features_from_json(const Json& manifest);
 
 }  // namespace liftwood

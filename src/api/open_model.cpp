@@ -15,7 +15,13 @@ const std::string& OpenModel::signature() const {
   return signature_;
 }
 
-std::string OpenModel::manifest_json() const { return json_text(manifest_to_json(model_.manifest)); }
+std::string OpenModel::manifest_json() const {
+  return json_text(manifest_to_json(model_.manifest, Detail::kWhole));
+}
+
+std::string OpenModel::outline_json() const {
+  return json_text(manifest_to_json(model_.manifest, Detail::kOutline));
+}
 
 std::string OpenModel::arms_json() const { return json_text(arms_to_json(model_.manifest.arms)); }
 

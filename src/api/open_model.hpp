@@ -18,6 +18,7 @@ class OpenModel {
   /// The SHA-256 of the model's file.
   [[nodiscard]] const std::string& signature() const;
   [[nodiscard]] std::string manifest_json() const;
+  [[nodiscard]] std::string outline_json() const;
   [[nodiscard]] std::string arms_json() const;
 
  private:

@@ -78,7 +78,7 @@ def evaluate(
     table = open_file(paths[-1], options)
     parameters = parameters_from(options, table)
     if model and "control" in parameters and "treatment" not in parameters:
-        treatment = model.manifest["parameters"].get("treatment")
+        treatment = model.outline["parameters"].get("treatment")
         parameters["control"] = label_for(options["control"], table, treatment) if treatment else None
     parameters |= {"policies": policy, "scores": _scores(score or [], table.names), "buckets": buckets}
     parameters |= {"outcome_value": outcome_value, "costs": by_arm(cost, "--cost"), "progress": True}

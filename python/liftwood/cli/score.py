@@ -73,7 +73,7 @@ def score(
     refuse_overwrite(output, [model, file], local=not (options["master"] or options["remote"]))
     loaded, campaign = load(model), None
     if holdback or explore:
-        roles = loaded.manifest["parameters"]
+        roles = loaded.outline["parameters"]
         if not (id := id or roles.get("cluster") or roles.get("id")):
             raise LiftwoodError("--holdback and --explore draw by each row's id. Name its column with --id.")
         campaign = Campaign(id, holdback, explore, random_state)

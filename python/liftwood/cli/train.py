@@ -20,7 +20,7 @@ ModelOutput = Annotated[
 
 
 def summary_of(model: "Model") -> dict[str, Any]:
-    manifest = model.manifest
+    manifest = model.outline
     counts = zip(model.arms, manifest["rows_by_arm"], manifest["dropped_by_arm"], strict=True)
     return {
         "signature": model.signature,

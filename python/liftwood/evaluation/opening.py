@@ -32,9 +32,8 @@ def open_table(
     """The table, ready to give the columns that the options and the model name."""
     source = as_table(table, columns)
     source.expect_names(named_columns(options))
-    source.expect_types(
-        _core.evaluation_columns(to_json(options), source.names, model.core if model else None)
-    )
+    types = _core.evaluation_columns(to_json(options), source.names, model.core if model else None)
+    source.expect_types({**types, **(model.date_types if model else {})})
     return source
 
 

@@ -90,6 +90,18 @@ class Columns:
             return self._numbers(name, pa.float64())
         return None
 
+    def expect_dates(self, name: str, held_dates: bool) -> None:
+        """Refuses text that a spreadsheet has turned from dates into day numbers, or the other way."""
+        survey = self._surveys.get(name, Survey())
+        if held_dates:
+            odd = {spelling for spelling, cell in survey.examples.items() if dates.is_day_number(cell)}
+            problem = "which looks like a spreadsheet's number for a date. Save the column as 2024-01-31"
+        else:
+            odd = {spelling for spelling in dates.SPELLINGS if survey.counts[spelling]}
+            problem = "but in training it held numbers, not dates. Save it as it was then"
+        if odd:
+            raise self._error(name, odd, problem)
+
     def marks_shown(self) -> set[str]:
         """The decimal marks in the columns of numbers surveyed so far."""
         return _marks_shown(each for each in self._surveys.values() if not each.rules_out_numbers)

@@ -42,6 +42,12 @@ SPELLINGS = {
 NANOSECONDS = r":\d\d[.,]\d{7}"
 
 
+def is_day_number(cell: str) -> bool:
+    """A spreadsheet's count of days, such as 45000, or 20230315; unless it is a midnight in seconds."""
+    found = re.fullmatch(r"[1-6]\d{4}(?:[.,]\d+)?|(?:19|20)\d\d[01]\d[0-3]\d", cell)
+    return found is not None and not (cell.isdigit() and int(cell) % 86_400 == 0)
+
+
 def to_timestamps(cells: pa.Array, kind: pa.DataType, order: str) -> pa.Array:
     """Times in UTC. Raises ArrowInvalid for a cell that is no date."""
     with suppress(pa.ArrowInvalid):

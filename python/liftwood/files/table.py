@@ -35,6 +35,7 @@ class FileTable:
         self.names: list[str] = [name for name in self.source.schema.names if name not in self.source.unnamed]
         self._known = set(self.source.schema.names)
         self._options = options
+        self._held_dates: dict[str, bool] = {}
         self._codes = MissingCodes(options)
         self._columns = self._in_use = Columns(self.source, options, self._codes)
         # An output keeps -999 as it was, though the model reads it as missing.
@@ -79,18 +80,22 @@ class FileTable:
         labels: Sequence[str] = (),
         ids: Sequence[str] = (),
         texts: Sequence[str] = (),
+        dates: Sequence[str] = (),
+        not_dates: Sequence[str] = (),
         output: PathLike | None = None,
         guess: bool = False,
     ) -> TypedTable:
         """Settle the types of `columns` from all their values.
 
         `numbers` must be numbers, `labels` are numbers only if all are plain ones, `ids` and `texts`
-        stay text, and the rest is inferred. `output` is where `with_originals` will be written: if
+        stay text, and the rest is inferred. Of the numbers, a model knew some to be `dates` and some
+        `not_dates`. `output` is where `with_originals` will be written: if
         that format has types, the input's text becomes numbers there where nothing is lost.
 
         `guess` saves a pass, for a caller who can start again: the first rows give the types, and
         `with_originals` raises WrongGuessError before it ends unless all the rows give the same.
         """
+        self._held_dates = dict.fromkeys(dates, True) | dict.fromkeys(not_dates, False)
         by_role = {Role.LABEL: labels, Role.TEXT: [*ids, *texts], Role.NUMBER: numbers}
         declared = {name: role for role, names in by_role.items() for name in names}
         wanted = {name: (self.resolve(name), declared.get(name, Role.INFERRED)) for name in columns}
@@ -118,6 +123,8 @@ class FileTable:
         """How to read the wanted columns, and how to pass on all the file's."""
         self._in_use = columns
         columns.survey(self._roles(wanted, retyped))
+        for name in filter(self._held_dates.__contains__, wanted):
+            columns.expect_dates(wanted[name][0], self._held_dates[name])
         passed_on = _passed_on(wanted, retyped)
         as_written = self._as_written or columns
         as_written.survey(passed_on)

@@ -68,7 +68,7 @@ def fit_policy(
     progress: bool | Reporter | None = None,
 ) -> Fitted:
     threads = thread_count(n_jobs)
-    training_id = model.manifest["parameters"].get("id")
+    training_id = model.outline["parameters"].get("id")
     with reporting(progress) as reporter:
         fitted = _fit(model, table, options, threads, reporter)
         # An id is one more column that scoring will need, so it is used unasked only where it matters.

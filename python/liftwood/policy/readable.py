@@ -143,7 +143,7 @@ def _leaves(model: Model) -> Iterator[tuple[int, int, tuple[Condition, ...]]]:
 def rules(model: Model) -> Rules:
     """The rules of a policy tree, or of any model of one tree. `print` shows them."""
     decisions, arms = _core.leaf_decisions(model.core), model.arms
-    sign = -1 if model.manifest["parameters"].get("minimize") else 1
+    sign = -1 if model.outline["parameters"].get("minimize") else 1
     found = []
     for leaf, rows, conditions in _leaves(model):
         arm, outcomes, held_out, effects, errors = decisions[leaf]

@@ -219,7 +219,7 @@ def _budget(evaluation: Evaluation, units: Units) -> dict[str, Any] | None:
 
 
 def _has_few_rules(model: Model) -> bool:
-    if model.core.trees != 1 or not model.manifest["rows"]:
+    if model.core.trees != 1 or not model.outline["rows"]:
         return False
     try:
         return len(_core.tree_nodes(model.core, 0)) < 2 * _MOST_RULES and bool(rules_of(model))

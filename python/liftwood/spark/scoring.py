@@ -36,7 +36,7 @@ def _scoring(shipped: ShippedModel) -> Iterator[Compute]:
 def refuse_unscorable(model: Model, table: SparkTable) -> None:
     """Raises on the driver, at once, what every task would raise later."""
     table.arrow_types(columns_to_score(model))
-    kinds = {feature["name"]: feature["kind"] for feature in model.manifest["features"]}
+    kinds = {feature["name"]: feature["kind"] for feature in model.outline["features"]}
     for (name, kind), given in zip(kinds.items(), table.arrow_types(list(kinds)), strict=True):
         if kind == "empty" or pa.types.is_null(given) or columns.is_text(given) == (kind == "category"):
             continue
@@ -48,7 +48,7 @@ def refuse_unscorable(model: Model, table: SparkTable) -> None:
 
 def _noted(model: Model, added: pa.Schema, vector: Mapping[str, Any]) -> pa.Schema:
     """An Evaluator sees only the scored rows, so `recommended` tells it how the model was trained."""
-    manifest, treatments = model.manifest, model.arms[1:]
+    manifest, treatments = model.outline, model.arms[1:]
     note = {
         "parameters": manifest["parameters"],
         "features": model.features,

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from functools import partial
 
 import liftwood as lw
 import numpy as np
@@ -131,3 +132,45 @@ def test_training_warns_of_categories_that_only_look_alike(odd):
     table = pa.table(TABLE | {"plan": [odd] * 30 + TABLE["plan"][30:]})
     with pytest.warns(LiftwoodWarning, match="Column 'plan' has both"):
         lw.train(table, treatment="mailed", control="No", outcome="bought", features=["plan"], method="tree")
+
+
+DAY_SPELLINGS = {
+    "date": lambda days: days.astype("M8[D]").astype(str),
+    "time": lambda days: (days * 86_400 + np.arange(ROWS)).astype("M8[s]").astype(str),
+    "seconds": lambda days: days * 86_400,
+    "serial": lambda days: days + 25_569,
+    "digits": lambda days: np.char.replace(days.astype("M8[D]").astype(str), "-", ""),
+}
+
+
+def with_days(spelling):
+    days = DAY_SPELLINGS[spelling](np.random.default_rng(1).integers(18_000, 20_000, ROWS))
+    rows = zip(TABLE["mailed"], TABLE["bought"], days, strict=True)
+    with open(f"{spelling}.csv", "w", newline="") as file:  # noqa: PTH123
+        csv.writer(file).writerows([("mailed", "bought", "joined"), *rows])
+    return f"{spelling}.csv"
+
+
+def trained_on_days(spelling):
+    roles = {"treatment": "mailed", "control": "No", "outcome": "bought"}
+    return lw.train(with_days(spelling), **roles, features=["joined"], method="tree")
+
+
+@pytest.mark.parametrize(
+    ("trained", "scored"), [("date", "serial"), ("date", "digits"), ("time", "serial"), ("serial", "date")]
+)
+def test_dates_that_became_day_numbers_are_not_misread(trained, scored):
+    model = trained_on_days(trained)
+    model.save("m.lw")
+    for use in (
+        model.predict,
+        lambda path: run("score", "m.lw", path, "-o", "o.csv"),
+        partial(lw.evaluate, model),
+    ):
+        with pytest.raises(LiftwoodError, match=r"Column 'joined' has '[\d-]+' on line 2 "):
+            use(with_days(scored))
+
+
+def test_dates_may_come_as_seconds():
+    model = trained_on_days("date")
+    assert np.array_equal(model.predict(with_days("seconds")), model.predict(with_days("date")))
