@@ -12,14 +12,15 @@ namespace liftwood::python {
 namespace {
 
 NewCategories decide(const OpenModel& model, nb::handle batch, const Array<uint8_t>& recommended,
-                     const Array<double>& columns, size_t threads) {
+                     const Array<double>& columns, size_t threads, DriftCounter* drift) {
   const HeldBatch held(batch, model.scorer().columns());
   const size_t rows = held.batch().rows;
   LIFTWOOD_ASSERT(recommended.size() == rows &&
                   columns.size() == rows * ((2 * model.model().manifest.arms.size()) - 1));
   Runtime runtime(threads, watcher_for(nb::none()));
   const nb::gil_scoped_release released;
-  return model.scorer().transform(held.batch(), runtime, recommended.data(), columns.data());
+  return model.scorer().transform(held.batch(), runtime, recommended.data(), columns.data(),
+                                  drift == nullptr ? TileVisitor() : drift->counting(held.batch(), runtime));
 }
 
 /// The model, and of the table: the rows by arm, the spend and the new categories.
@@ -61,14 +62,6 @@ void assign(const Campaign& self, nb::handle ids, const std::string& name,
   self.assign(held.batch().columns[0], {recommended.data(), rows}, assigned.data(), chances.data());
 }
 
-void count_drift(DriftCounter& self, nb::handle batch, const std::vector<std::string>& names,
-                 size_t threads) {
-  const HeldBatch held(batch, names);
-  Runtime runtime(threads);
-  const nb::gil_scoped_release released;
-  self.add(held.batch(), runtime);
-}
-
 auto drifted(const DriftCounter& self) {
   std::vector<std::tuple<size_t, double, nb::str, double, double>> rows;
   for (const auto& [feature, index, group, then, now] : self.drifted())
@@ -81,7 +74,7 @@ auto drifted(const DriftCounter& self) {
 void bind_policy(nb::module_& module) {
   using namespace nb::literals;
   module.def("decide", decide, "model"_a, "batch"_a, "recommended"_a.noconvert(), "columns"_a.noconvert(),
-             "threads"_a);
+             "threads"_a, "drift"_a.none());
   module.def("deciding_columns", [](const OpenModel& model) { return deciding_columns(model.model()); });
   module.def("tie_id", [](const OpenModel& model) { return model.model().policy.tie_id; });
   module.def("policy_json", [](const OpenModel& model) { return policy_json(model.model()); });
@@ -107,10 +100,9 @@ void bind_policy(nb::module_& module) {
           "__init__",
           [](DriftCounter* self, const OpenModel& model) { new (self) DriftCounter(model.model()); },
           nb::keep_alive<1, 2>())
-      .def("add", count_drift)
+
       .def("counts", &DriftCounter::counts)
-      .def("add_counts",
-           [](DriftCounter& self, const std::vector<uint64_t>& counts) { self.add_counts(counts); })
+      .def("add_counts", &DriftCounter::add_counts)
       .def("drifted", drifted);
 }
 

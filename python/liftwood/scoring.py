@@ -95,7 +95,7 @@ class BatchScorer:
         rows = batch_rows(batch)
         best = np.empty(rows, np.uint8)
         numbers = np.empty((2 * len(self._labels) - 1, rows))
-        unmet = _core.decide(self._model.core, batch, best, numbers, self._threads)
+        unmet = _core.decide(self._model.core, batch, best, numbers, self._threads, self.drift)
         self.new_categories.update({feature: count for feature, count in enumerate(unmet) if count})
         self.recommended += np.bincount(best, minlength=len(self.recommended))
         arrays = [self._named(best), *(_in_place(column, pa.float64()) for column in numbers)]
@@ -105,8 +105,6 @@ class BatchScorer:
             draws.assign(batch, id, best, assigned, chances)
             self.assigned += np.bincount(assigned, minlength=len(self.assigned))
             arrays += [self._named(assigned), _in_place(chances, pa.float64())]
-        if self.drift:
-            self.drift.add(batch, self._model.features, self._threads)
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
     def _named(self, arms: Any) -> pa.Array:

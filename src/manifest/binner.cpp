@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/isa.hpp"
@@ -21,6 +22,19 @@ Buffer<float> search_heap(std::span<const double> boundaries, unsigned levels) {
         static_cast<float>(boundaries[i]);
   }
   return heap;
+}
+
+constexpr CategoryBinner::Code kUnmet = 256;
+
+/// Writes each item's bin, and returns how many were unmet.
+uint64_t split_codes(const auto& items, auto code_of, uint8_t* __restrict bins) {
+  uint64_t unmet = 0;
+  for (const auto& item : items) {
+    const CategoryBinner::Code code = code_of(item);
+    *bins++ = static_cast<uint8_t>(code);
+    unmet += code / kUnmet;
+  }
+  return unmet;
 }
 
 }  // namespace
@@ -66,18 +80,44 @@ void NumberBinner::bin(std::span<const double> values, uint8_t* bins) const {
   kernels<BinKernels>().bin(grid, values.data(), values.size(), bins);
 }
 
+inline CategoryBinner::Code CategoryBinner::code_of(const Label& label) const {
+  const uint32_t place = index_.find(label, feature_->categories);
+  if (place != LabelIndex::kAbsent || label.missing()) return static_cast<uint8_t>(place + 1);
+  return static_cast<Code>(feature_->categories.size() + 1 + (is_rare(rare_hash(label.hash)) ? 0 : kUnmet));
+}
+
+/// The hashes are evenly spread, so a hash's size tells nearly where it is.
+bool CategoryBinner::is_rare(uint32_t hash) const {
+  const std::span<const uint32_t> rare = feature_->rare;
+  const size_t bucket = (uint64_t{hash} * (rare_starts_.size() - 1)) >> 32U;
+  return std::binary_search(rare.begin() + rare_starts_[bucket], rare.begin() + rare_starts_[bucket + 1],
+                            hash);
+}
+
+CategoryBinner::CategoryBinner(const Feature& feature)
+    : feature_(&feature), index_(feature.categories), rare_starts_(feature.rare.size() + 2) {
+  for (const uint64_t hash : feature.rare) ++rare_starts_[((hash * (rare_starts_.size() - 1)) >> 32U) + 1];
+  std::partial_sum(rare_starts_.begin(), rare_starts_.end(), rare_starts_.begin());
+}
+
 uint64_t CategoryBinner::bin(const Column& column, std::span<const Label> labels, uint8_t* bins) const {
-  if (feature_->kind == FeatureKind::kCategory && !column.is_text()) refuse_other_kind(*feature_, labels);
-  const auto other = static_cast<uint8_t>(feature_->categories.size() + 1);
-  uint64_t unmet = 0;
-  for (size_t i = 0; i < labels.size(); ++i) {
-    const uint32_t place = index_.find(labels[i], feature_->categories);
-    bins[i] = static_cast<uint8_t>(place + 1);
-    if (place != LabelIndex::kAbsent || labels[i].missing()) continue;
-    bins[i] = other;
-    unmet += std::ranges::binary_search(feature_->rare, rare_hash(labels[i].hash)) ? 0 : 1;
+  if (!takes(column)) refuse_other_kind(*feature_, labels);
+  return split_codes(labels, [this](const Label& label) { return code_of(label); }, bins);
+}
+
+uint64_t CategoryBinner::bin(const Column& column, RowRange rows, LabelReader& labels, Memo& memo,
+                             uint8_t* bins) const {
+  const Column* dictionary = column.dictionary.get();
+  // Each thread fills a memo of its own, which pays only where entries come many times.
+  if (dictionary == nullptr || 4 * dictionary->length > column.length || !takes(column))
+    return bin(column, labels.read(column, rows), bins);
+  while (memo.size() < dictionary->length) {
+    const RowRange entries{memo.size(), std::min<size_t>(512, dictionary->length - memo.size())};
+    for (const Label& label : labels.read(*dictionary, entries)) memo.push_back(code_of(label));
   }
-  return unmet;
+  memo.resize(dictionary->length + 1);  // the index of a null
+  const Code* codes = memo.data();
+  return split_codes(labels.read_indices(column, rows), [codes](uint64_t i) { return codes[i]; }, bins);
 }
 
 void refuse_other_kind(const Feature& feature, std::span<const Label> labels) {

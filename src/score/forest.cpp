@@ -9,8 +9,7 @@ namespace {
 
 /// Below this, walking every tree costs less than a tile of bitmaps.
 constexpr size_t kFewestRowsForBitmaps = 12;
-/// Trees are added in runs whose leaf values fit the first-level cache together.
-constexpr size_t kRunBytes = size_t{24} << 10U;
+/// Trees are added in runs, during which a row's sums stay in registers.
 constexpr size_t kLongestRun = 16;
 
 /// Asks for memory a few cache lines at a time: about as many as arrive while one tree is scored.
@@ -33,6 +32,14 @@ class Prefetcher {
   std::span<const std::string_view> ranges_;
   size_t done_ = 0;
 };
+
+/// How many of these trees are added together. They all end within their bitmaps' levels, or none does.
+size_t run_length(std::span<const BitmapPlan::Top> tops) {
+  const size_t longest = std::min(tops.size(), kLongestRun);
+  size_t run = 1;
+  while (run < longest && tops[run].exit_values.empty() == tops[0].exit_values.empty()) ++run;
+  return run;
+}
 
 size_t padded_width(size_t arms) { return arms <= 2 ? 2 : (arms <= 4 ? 4 : round_up(arms, 8)); }
 
@@ -73,18 +80,13 @@ const double* TileScorer::score(const double* const* columns, size_t rows,
 
 void TileScorer::add_by_walking(const double* const* columns, size_t rows) {
   const Walker& walker = forest_.walker_;
-  const size_t trees = forest_.ensemble_.trees.size();
-  const size_t width = forest_.width_;
-  cursors_.resize(trees);
-  leaves_.resize(trees);
+  const size_t trees = walker.roots().size();
+  leaves_.resize(std::max(leaves_.size(), trees));
   for (size_t row = 0; row < rows; ++row) {
-    for (uint32_t tree = 0; tree < trees; ++tree) cursors_[tree] = {walker.root(tree), tree};
-    walker.walk_row(cursors_, columns, row, leaves_.data());
-    for (size_t arm = 0; arm < forest_.arms(); ++arm) {
-      double sum = 0;
-      for (const uint32_t leaf : leaves_) sum += walker.leaf_values()[(leaf * width) + arm];
-      sums_[(row * width) + arm] = sum;
-    }
+    std::ranges::copy(walker.roots(), leaves_.begin());
+    kernels<WalkKernels>().walk_row(walker.trees(), columns, row, leaves_.data(), trees);
+    kernels<ScoreKernels>().add_row(leaves_.data(), walker.leaf_values(), trees, forest_.width_,
+                                    &sums_[row * forest_.width_]);
   }
 }
 
@@ -94,6 +96,7 @@ void TileScorer::index_columns(const double* const* columns, size_t rows) {
   if (bitmaps_.empty()) {
     bitmaps_.assign(plan.bytes + kBitmapBytes, 0);
     exits_.assign(kLongestRun * kTileRows, 0);
+    leaves_.assign(kLongestRun * kTileRows, 0);
   }
   uint8_t* bins = exits_.data();  // free until the trees are reached
   std::fill(bins + rows, bins + kTileRows, 0);
@@ -112,55 +115,47 @@ void TileScorer::find_exits(const BitmapPlan::Top& top, uint8_t* exits) {
   kernel.find_exits(bitmaps_.data(), top.tests.data(), top.levels, exits);
 }
 
-void TileScorer::walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows) {
-  const uint32_t root = forest_.walker_.root(tree);
-  cursors_.resize(rows);
-  leaves_.resize(rows);
+void TileScorer::walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows,
+                           uint32_t* leaves) const {
+  const uint32_t root = forest_.walker_.roots()[tree];
   const uint32_t* nodes = exits == nullptr ? nullptr : forest_.plan().tops[tree].exit_nodes.data();
-  for (uint32_t row = 0; row < rows; ++row)
-    cursors_[row] = {root + (nodes == nullptr ? 0 : nodes[exits[row]]), row};
-  forest_.walker_.walk_rows(cursors_, columns, leaves_.data());
+  for (size_t row = 0; row < rows; ++row) leaves[row] = root + (nodes == nullptr ? 0 : nodes[exits[row]]);
+  kernels<WalkKernels>().walk_rows(forest_.walker_.trees(), columns, leaves, rows);
 }
 
 void TileScorer::add_by_bitmaps(const double* const* columns, size_t rows,
                                 std::span<const std::string_view> upcoming) {
   const auto& kernel = kernels<ScoreKernels>();
-  const size_t width = forest_.width_;
   index_columns(columns, rows);
-
-  std::array<const double*, kLongestRun> tables{};
-  size_t run = 0;
-  size_t run_bytes = 0;
-  const auto add_run = [&] {
-    if (run > 0) kernel.add_exits(exits_.data(), tables.data(), run, width, rows, sums_.data());
-    run = run_bytes = 0;
-  };
-  const std::vector<BitmapPlan::Top>& tops = forest_.plan().tops;
   Prefetcher prefetcher(upcoming);
-  for (size_t tree = 0; tree < tops.size(); ++tree) {
-    prefetcher.step();
-    const BitmapPlan::Top& top = tops[tree];
-    uint8_t* exits = &exits_[run * kTileRows];
-    find_exits(top, exits);
-    if (top.exit_values.empty()) {
-      add_run();
-      walk_from(tree, exits, columns, rows);
-      kernel.add_leaves(leaves_.data(), forest_.walker_.leaf_values(), width, rows, sums_.data());
-      continue;
+  std::array<const double*, kLongestRun> tables{};
+  for (std::span<const BitmapPlan::Top> tops = forest_.plan().tops; !tops.empty();) {
+    const size_t first = forest_.plan().tops.size() - tops.size();
+    const bool walked = tops[0].exit_values.empty();
+    const size_t run = run_length(tops);
+    for (size_t i = 0; i < run; ++i) {
+      prefetcher.step();
+      uint8_t* exits = &exits_[i * kTileRows];
+      find_exits(tops[i], exits);
+      if (walked) walk_from(first + i, exits, columns, rows, &leaves_[i * kTileRows]);
+      tables[i] = walked ? forest_.walker_.leaf_values() : tops[i].exit_values.data();
     }
-    tables[run++] = top.exit_values.data();
-    run_bytes += top.exit_values.size() * sizeof(double);
-    if (run == kLongestRun || run_bytes >= kRunBytes) add_run();
+    if (walked) {
+      kernel.add_leaves(leaves_.data(), tables.data(), run, forest_.width_, rows, sums_.data());
+    } else {
+      kernel.add_exits(exits_.data(), tables.data(), run, forest_.width_, rows, sums_.data());
+    }
+    tops = tops.subspan(run);
   }
-  add_run();
 }
 
 void TileScorer::find_leaves(size_t tree, const double* const* columns, size_t rows, const double** values) {
   const bool indexed = rows >= kFewestRowsForBitmaps;
   if (indexed) find_exits(forest_.plan().tops[tree], exits_.data());
-  walk_from(tree, indexed ? exits_.data() : nullptr, columns, rows);
+  std::array<uint32_t, kTileRows> leaves;
+  walk_from(tree, indexed ? exits_.data() : nullptr, columns, rows, leaves.data());
   for (size_t row = 0; row < rows; ++row)
-    values[row] = forest_.walker_.leaf_values() + (leaves_[row] * forest_.width_);
+    values[row] = forest_.walker_.leaf_values() + (leaves[row] * forest_.width_);
 }
 
 }  // namespace liftwood

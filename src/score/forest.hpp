@@ -42,6 +42,8 @@ class TileScorer {
  public:
   explicit TileScorer(const CompiledForest& forest) : forest_(forest) {}
 
+  [[nodiscard]] const CompiledForest& forest() const { return forest_; }
+
   /// The scores of up to kTileRows rows, width() apart, valid until the next call.
   /// `upcoming` is memory that the next call will need, which is fetched while the trees are worked through.
   const double* score(const double* const* columns, size_t rows,
@@ -55,13 +57,14 @@ class TileScorer {
   void add_by_bitmaps(const double* const* columns, size_t rows, std::span<const std::string_view> upcoming);
   void index_columns(const double* const* columns, size_t rows);
   void find_exits(const BitmapPlan::Top& top, uint8_t* exits);
-  void walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows);
+  void walk_from(size_t tree, const uint8_t* exits, const double* const* columns, size_t rows,
+                 uint32_t* leaves) const;
 
   const CompiledForest& forest_;
   Buffer<double> sums_;
   Buffer<uint8_t> bitmaps_;
   Buffer<uint8_t> exits_;
-  Buffer<Walker::Cursor> cursors_;
+
   Buffer<uint32_t> leaves_;
 };
 

@@ -141,7 +141,8 @@ void with_width(size_t width, auto body) {
   body(Doubles(0), width);
 }
 
-void add_exits(const uint8_t* exits, const double* const* tables, size_t trees, size_t any_width, size_t rows,
+template <class Exit>
+void add_exits(const Exit* exits, const double* const* tables, size_t trees, size_t any_width, size_t rows,
                double* sums) {
   with_width(any_width, [=]<class Vector>(Vector /*type*/, auto width) {
     for (size_t row = 0; row < rows; row += 8) {
@@ -152,7 +153,7 @@ void add_exits(const uint8_t* exits, const double* const* tables, size_t trees, 
         for (size_t i = 0; i < 8; ++i) totals[i] = Vector::load_aligned(first + (i * width));
         for (size_t tree = 0; tree < trees; ++tree) {
           const double* table = tables[tree] + arm;
-          const uint8_t* exit = exits + (tree * kTileRows) + row;
+          const Exit* exit = exits + (tree * kTileRows) + row;
 #pragma GCC unroll 8
           for (size_t i = 0; i < 8; ++i) totals[i] += Vector::load_aligned(table + (exit[i] * width));
         }
@@ -163,14 +164,13 @@ void add_exits(const uint8_t* exits, const double* const* tables, size_t trees, 
   });
 }
 
-void add_leaves(const uint32_t* leaves, const double* table, size_t any_width, size_t rows, double* sums) {
+void add_row(const uint32_t* leaves, const double* table, size_t trees, size_t any_width, double* sums) {
   with_width(any_width, [=]<class Vector>(Vector /*type*/, auto width) {
-    for (size_t row = 0; row < rows; ++row) {
-      for (size_t arm = 0; arm < width; arm += Vector::size) {
-        double* total = sums + (row * width) + arm;
-        (Vector::load_aligned(total) + Vector::load_aligned(table + (leaves[row] * width) + arm))
-            .store_aligned(total);
-      }
+    for (size_t arm = 0; arm < width; arm += Vector::size) {
+      auto total = Vector::load_aligned(sums + arm);
+      for (size_t tree = 0; tree < trees; ++tree)
+        total += Vector::load_aligned(table + (leaves[tree] * width) + arm);
+      total.store_aligned(sums + arm);
     }
   });
 }
@@ -221,8 +221,9 @@ const ScoreKernels& kernels_built_for<ScoreKernels, simd::kIsa>() {
                                        .run_tests = run_tests,
                                        .combine = combine,
                                        .find_exits = find_exits,
-                                       .add_exits = add_exits,
-                                       .add_leaves = add_leaves,
+                                       .add_exits = add_exits<uint8_t>,
+                                       .add_leaves = add_exits<uint32_t>,
+                                       .add_row = add_row,
                                        .finish = finish,
                                        .to_columns = to_columns};
   return kTable;

@@ -42,8 +42,11 @@ struct ScoreKernels {
   /// multiple of 8. Rows are rounded up to 8.
   void (*add_exits)(const uint8_t* exits, const double* const* tables, size_t trees, size_t width,
                     size_t rows, double* sums);
-  /// Adds table[leaves[row]] to sums[row].
-  void (*add_leaves)(const uint32_t* leaves, const double* table, size_t width, size_t rows, double* sums);
+  /// The same for trees of more leaves than a byte can number.
+  void (*add_leaves)(const uint32_t* leaves, const double* const* tables, size_t trees, size_t width,
+                     size_t rows, double* sums);
+  /// Adds table[leaves[t]] to one row's sums, tree after tree.
+  void (*add_row)(const uint32_t* leaves, const double* table, size_t trees, size_t width, double* sums);
   /// sums = clamp(sums / divisor + base), with `base` as wide as a row, or repeated up to 8.
   void (*finish)(double* sums, size_t rows, size_t width, const double* base, double divisor, double lowest,
                  double highest);

@@ -8,6 +8,9 @@ namespace {
 /// Rows times trees that make it worth starting a thread, and that one task takes.
 constexpr size_t kTaskWork = size_t{1} << 18U;
 
+/// A workspace takes 4 KB a feature, so a model of more keeps only one.
+constexpr size_t kMostFeaturesKept = 1'000;
+
 std::vector<uint8_t> used_features(const CompiledForest& forest, size_t count) {
   std::vector<uint8_t> used(count);
   for (size_t i = 0; i < count; ++i) used[i] = forest.uses(i) ? 1 : 0;
@@ -19,22 +22,21 @@ std::vector<uint8_t> used_features(const CompiledForest& forest, size_t count) {
 // No lock, so that a fork while another thread scores leaves the child able to score.
 class Scorer::Loan {
  public:
-  explicit Loan(const Scorer& owner) : owner_(owner), workspace_(owner.idle_.exchange(nullptr)) {
+  Loan(const Scorer& owner, size_t worker)
+      : shelf_(owner.idle_[owner.columns_.size() > kMostFeaturesKept ? 0 : worker % owner.idle_.size()]),
+        workspace_(shelf_.exchange(nullptr)) {
     if (workspace_) return;
     workspace_.reset(new Workspace{TileReader(owner.reading_), TileScorer(owner.forest_),
                                    Decider(owner.model_.policy, owner.forest_.arms())});
   }
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
-  ~Loan() {
-    std::ranges::fill(workspace_->reader.new_categories, 0);
-    workspace_.reset(owner_.idle_.exchange(workspace_.release()));
-  }
+  ~Loan() { workspace_.reset(shelf_.exchange(workspace_.release())); }
 
   Workspace* operator->() const { return workspace_.get(); }
 
  private:
-  const Scorer& owner_;
+  std::atomic<Workspace*>& shelf_;
   std::unique_ptr<Workspace> workspace_;
 };
 
@@ -47,16 +49,18 @@ Scorer::Scorer(const Model& model)
     policy_positions_.push_back(std::ranges::find(columns_, name) - columns_.begin());
 }
 
-Scorer::~Scorer() { delete idle_.load(); }
+Scorer::~Scorer() {
+  for (const auto& workspace : idle_) delete workspace.load();
+}
 
-NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
-                            const std::function<void(const ScoredTile&)>& visit) const {
+NewCategories Scorer::score(const Batch& batch, Runtime& runtime, const TileVisitor& visit) const {
   const size_t features = reading_.features.size();
   const size_t task_rows = round_up(divide_up(kTaskWork, model_.ensemble.trees.size() + features), kTileRows);
   const size_t tasks = divide_up(batch.rows, task_rows);
   std::vector<std::optional<Loan>> loans(std::min(runtime.threads(), tasks));
   runtime.parallel_for(tasks, [&](size_t task, size_t worker) {
-    const Loan& loan = loans[worker] ? *loans[worker] : loans[worker].emplace(*this);
+    if (!loans[worker]) loans[worker].emplace(*this, worker)->reader.forget_batch();
+    const Loan& loan = *loans[worker];
     const size_t end = std::min(batch.rows, (task + 1) * task_rows);
     for (size_t begin = task * task_rows; begin < end; begin += kTileRows) {
       const RowRange rows{begin, std::min(kTileRows, end - begin)};
@@ -64,7 +68,7 @@ NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
       const size_t next = begin + rows.count;
       const auto upcoming = loan->reader.memory_of(batch, {next, std::min(kTileRows, end - next)});
       visit({rows, loan->scorer.score(columns, rows.count, upcoming), forest_.width(), columns, loan->scorer,
-             loan->decider});
+             loan->decider, worker});
     }
     runtime.advance(end - (task * task_rows));
   });
@@ -76,8 +80,7 @@ NewCategories Scorer::score(const Batch& batch, Runtime& runtime,
   return counts;
 }
 
-NewCategories Scorer::decide(const Batch& batch, Runtime& runtime,
-                             const std::function<void(const ScoredTile&)>& visit) const {
+NewCategories Scorer::decide(const Batch& batch, Runtime& runtime, const TileVisitor& visit) const {
   LIFTWOOD_ASSERT(batch.columns.size() >= columns_.size());
   return score(batch, runtime, [&](const ScoredTile& tile) {
     tile.decider.read(batch, policy_positions_, tile.rows);
@@ -99,10 +102,11 @@ NewCategories Scorer::predict(const Batch& batch, Runtime& runtime, double* outc
   });
 }
 
-NewCategories Scorer::transform(const Batch& batch, Runtime& runtime, uint8_t* recommended,
-                                double* columns) const {
+NewCategories Scorer::transform(const Batch& batch, Runtime& runtime, uint8_t* recommended, double* columns,
+                                const TileVisitor& also) const {
   const size_t arms = forest_.arms();
   return decide(batch, runtime, [&](const ScoredTile& tile) {
+    if (also) also(tile);
     const size_t count = tile.rows.count;
     for (size_t i = 0; i < count; ++i) recommended[tile.rows.begin + i] = tile.recommended(i);
     const auto column = [&](size_t index) { return columns + (index * batch.rows) + tile.rows.begin; };
@@ -118,7 +122,7 @@ void Scorer::predict_row(std::span<const double> features, double* outcomes) con
   thread_local std::vector<const double*> columns;
   columns.resize(features.size());
   for (size_t i = 0; i < features.size(); ++i) columns[i] = &features[i];
-  const Loan loan(*this);
+  const Loan loan(*this, 0);
   std::copy_n(loan->scorer.score(columns.data(), 1), forest_.arms(), outcomes);
 }
 

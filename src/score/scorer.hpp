@@ -18,10 +18,13 @@ struct ScoredTile {
   const double* const* features;
   TileScorer& scorer;
   Decider& decider;  // has read these rows only under Scorer::decide
+  size_t worker;
 
   [[nodiscard]] const double* row(size_t i) const { return scores + (i * width); }
   [[nodiscard]] uint8_t recommended(size_t i) const { return decider.recommend(i, row(i)); }
 };
+
+using TileVisitor = std::function<void(const ScoredTile&)>;
 
 /// By feature, the rows whose category training never met.
 using NewCategories = std::vector<uint64_t>;
@@ -39,20 +42,19 @@ class Scorer {
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
   /// The batch starts with the model's features, in order. Calls `visit` from several threads.
-  NewCategories score(const Batch& batch, Runtime& runtime,
-                      const std::function<void(const ScoredTile&)>& visit) const;
+  NewCategories score(const Batch& batch, Runtime& runtime, const TileVisitor& visit) const;
 
   /// The same for a batch that starts with columns(): its tiles also know each row's costs and
   /// recommendation.
-  NewCategories decide(const Batch& batch, Runtime& runtime,
-                       const std::function<void(const ScoredTile&)>& visit) const;
+  NewCategories decide(const Batch& batch, Runtime& runtime, const TileVisitor& visit) const;
 
   /// Writes rows x arms outcomes.
   NewCategories predict(const Batch& batch, Runtime& runtime, double* outcomes) const;
 
   /// Writes each row's best arm, and columns of batch.rows values: the outcome under each arm, and then
   /// the effect of each arm but the control.
-  NewCategories transform(const Batch& batch, Runtime& runtime, uint8_t* recommended, double* columns) const;
+  NewCategories transform(const Batch& batch, Runtime& runtime, uint8_t* recommended, double* columns,
+                          const TileVisitor& also = {}) const;
 
   /// Features as TileScorer takes them, one value each.
   void predict_row(std::span<const double> features, double* outcomes) const;
@@ -71,7 +73,7 @@ class Scorer {
   FeatureReading reading_;
   std::vector<std::string> columns_;
   std::vector<size_t> policy_positions_;
-  mutable std::atomic<Workspace*> idle_ = nullptr;
+  mutable std::array<std::atomic<Workspace*>, 8> idle_{};  // by worker
 };
 
 /// Scorer::columns() without compiling the model.

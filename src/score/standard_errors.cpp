@@ -48,14 +48,17 @@ NewCategories effects_with_errors(const Scorer& scorer, const Batch& batch, Runt
     for (size_t tree = trees - model.paired_trees; tree < trees; tree += 2) {
       tile.scorer.find_leaves(tree, tile.features, rows, leaves[0].data());
       tile.scorer.find_leaves(tree + 1, tile.features, rows, leaves[1].data());
-      for (size_t i = 0; i < spreads.size(); ++i) {
-        // Leaves hold a tree's values over the number of trees, so this is half of a tree's effect.
-        const auto half = [&](const double* leaf) { return (leaf[(i % offers) + 1] - leaf[0]) * pairs; };
-        const double first = half(leaves[0][i / offers]);
-        const double second = half(leaves[1][i / offers]);
-        spreads[i].sum += first + second;
-        spreads[i].squares += (first + second) * (first + second);
-        spreads[i].within += (first - second) * (first - second);
+      Spread* spread = spreads.data();
+      for (size_t row = 0; row < rows; ++row) {
+        for (size_t arm = 1; arm <= offers; ++arm, ++spread) {
+          // Leaves hold a tree's values over the number of trees, so this is half of a tree's effect.
+          const auto half = [&](const double* leaf) { return (leaf[arm] - leaf[0]) * pairs; };
+          const double first = half(leaves[0][row]);
+          const double second = half(leaves[1][row]);
+          spread->sum += first + second;
+          spread->squares += (first + second) * (first + second);
+          spread->within += (first - second) * (first - second);
+        }
       }
     }
     double* written = out + (tile.rows.begin * offers * 2);

@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::array<double, kTileRows> kUnused{};
 
+constexpr auto kBinValues = [] {
+  std::array<double, 256> values{kMissing};
+  for (size_t bin = 1; bin < values.size(); ++bin) values[bin] = static_cast<double>(bin);
+  return values;
+}();
+
 bool is_in_float64_matrix(const Column& column, ptrdiff_t row_bytes) {
   return column.storage == Storage::kFloat64 && column.validity == nullptr && column.stride == row_bytes &&
          reinterpret_cast<uintptr_t>(column.address(0)) % alignof(double) == 0;
@@ -19,14 +25,25 @@ bool is_in_float64_matrix(const Column& column, ptrdiff_t row_bytes) {
 }  // namespace
 
 FeatureReading::FeatureReading(std::span<const Feature> all, std::vector<uint8_t> needed_features)
-    : features(all), needed(std::move(needed_features)), binners(all.size()) {
+    : features(all),
+      needed(std::move(needed_features)),
+      needs_few(std::ranges::count(needed, 1) * 4 < std::ssize(all)),
+      binners(all.size()) {
   for (size_t i = 0; i < all.size(); ++i) {
     if (all[i].is_category()) binners[i].emplace(all[i]);
   }
 }
 
 TileReader::TileReader(const FeatureReading& reading)
-    : new_categories(reading.features.size()), reading_(reading), columns_(reading.features.size()) {}
+    : new_categories(reading.features.size()),
+      reading_(reading),
+      columns_(reading.features.size()),
+      memos_(reading.features.size()) {}
+
+void TileReader::forget_batch() {
+  std::ranges::fill(new_categories, 0);
+  for (CategoryBinner::Memo& memo : memos_) memo.clear();
+}
 
 double* TileReader::scratch(size_t feature) {
   values_.resize(columns_.size() * kColumnStride);
@@ -36,7 +53,8 @@ double* TileReader::scratch(size_t feature) {
 /// The common NumPy case: the features are all of a row-major matrix's adjacent columns, in some order.
 bool TileReader::read_row_major(const Batch& batch, RowRange rows) {
   const ptrdiff_t row_bytes = batch.columns[0].stride;
-  if (row_bytes <= std::ssize(columns_) || row_bytes % sizeof(double) != 0) return false;
+  if (reading_.needs_few || row_bytes <= std::ssize(columns_) || row_bytes % sizeof(double) != 0)
+    return false;
   const char* first = batch.columns[0].address(rows.begin);
   const char* last = first;
   for (size_t i = 0; i < columns_.size(); ++i) {
@@ -57,9 +75,9 @@ const double* TileReader::read_feature(size_t index, const Column& column, RowRa
   const Feature& feature = reading_.features[index];
   if (const auto& binner = reading_.binners[index]) {
     std::array<uint8_t, kTileRows> bins;
-    new_categories[index] += binner->bin(column, labels_.read(column, rows), bins.data());
+    new_categories[index] += binner->bin(column, rows, labels_, memos_[index], bins.data());
     double* values = scratch(index);
-    for (size_t i = 0; i < rows.count; ++i) values[i] = bins[i] == 0 ? kMissing : bins[i];
+    for (size_t i = 0; i < rows.count; ++i) values[i] = kBinValues[bins[i]];
     return values;
   }
   if (feature.kind == FeatureKind::kNumber && column.is_text())
@@ -72,8 +90,10 @@ std::span<const std::string_view> TileReader::memory_of(const Batch& batch, RowR
   for (size_t i = 0; i < columns_.size() && rows.count > 0; ++i) {
     const Column& column = batch.columns[i];
     if (reading_.needed[i] == 0 || column.stride <= 0) continue;
-    memory_.emplace_back(column.address(rows.begin), (rows.count - 1) * column.stride);
-    if (column.stride > width_of(column.storage)) break;  // a row-major matrix: that was all of it
+    const bool is_row_major = column.stride > width_of(column.storage);
+    if (!is_row_major || !reading_.needs_few)
+      memory_.emplace_back(column.address(rows.begin), (rows.count - 1) * column.stride);
+    if (is_row_major) break;  // that was all of the matrix
   }
   return memory_;
 }

@@ -12,6 +12,7 @@ struct FeatureReading {
 
   std::span<const Feature> features;
   std::vector<uint8_t> needed;  // the others are only checked for their kind, and for new categories
+  bool needs_few;
   std::vector<std::optional<CategoryBinner>> binners;
 };
 
@@ -22,6 +23,9 @@ class TileReader {
 
   /// The batch holds the features in the manifest's order. Valid until the next call.
   const double* const* read(const Batch& batch, RowRange rows);
+
+  /// Must come between the reads of two batches. It also zeroes `new_categories`.
+  void forget_batch();
 
   /// Where the numbers of the given rows lie, if they are together.
   std::span<const std::string_view> memory_of(const Batch& batch, RowRange rows);
@@ -37,6 +41,7 @@ class TileReader {
   const FeatureReading& reading_;
   Buffer<double> values_;
   std::vector<const double*> columns_;
+  std::vector<CategoryBinner::Memo> memos_;
   std::vector<std::string_view> memory_;
   LabelReader labels_;
 };

@@ -93,7 +93,7 @@ Column view_column(std::string_view name, const ArrowSchema& schema, const Arrow
   column.text = array.buffers + 2;
   if (schema.dictionary != nullptr) {
     expect(array.dictionary != nullptr && column.storage > Storage::kBool &&
-           column.storage <= Storage::kUInt64);
+           column.storage <= Storage::kUInt64 && column.decimals == 0 && column.stride <= 8);
     column.dictionary = std::make_shared<Column>(view_column(name, *schema.dictionary, *array.dictionary));
   }
   return column;

@@ -1,6 +1,8 @@
 #include "table/column.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -76,20 +78,9 @@ bool widen_plain(const Column& column, RowRange rows, double* out) {
 }
 
 void blank_nulls(const Column& column, RowRange rows, double* out) {
-  constexpr size_t kStep = 56;  // bits that one word holds from any starting bit
-  for (size_t done = 0; done < rows.count; done += kStep) {
-    const size_t first = column.offset + rows.begin + done;
-    const size_t count = std::min(kStep, rows.count - done);
-    uint64_t word = 0;
-    if (done + 64 <= rows.count) {
-      std::memcpy(&word, column.validity + (first / 8), sizeof(word));
-    } else {
-      std::memcpy(&word, column.validity + (first / 8), ((first % 8) + count + 7) / 8);
-    }
-    for (uint64_t nulls = (~word >> (first % 8)) & ((uint64_t{1} << count) - 1); nulls != 0;
-         nulls &= nulls - 1) {
-      out[done + __builtin_ctzll(nulls)] = kMissing;
-    }
+  for (size_t done = 0; done < rows.count; done += kValidityBits) {
+    uint64_t nulls = null_bits(column, {rows.begin + done, std::min(kValidityBits, rows.count - done)});
+    for (; nulls != 0; nulls &= nulls - 1) out[done + std::countr_zero(nulls)] = kMissing;
   }
 }
 
@@ -116,6 +107,16 @@ double number_at(const Column& column, size_t row) {
   return scaled_to_double(integer_at(column, row), column.decimals);
 }
 
+void read_through_dictionary(const Column& column, RowRange rows, double* out) {
+  const size_t length = column.dictionary->length;
+  std::vector<double> entries(length + 1, kMissing);
+  const double* read = read_numbers(*column.dictionary, {0, length}, entries.data());
+  if (read != entries.data()) std::copy_n(read, length, entries.begin());
+  std::vector<uint64_t> indices(rows.count);
+  read_dictionary_indices(column, rows, indices.data());
+  std::ranges::transform(indices, out, [&](uint64_t index) { return entries[index]; });
+}
+
 }  // namespace
 
 const double* read_numbers(const Column& column, RowRange rows, double* scratch) {
@@ -125,7 +126,9 @@ const double* read_numbers(const Column& column, RowRange rows, double* scratch)
     if (reinterpret_cast<uintptr_t>(first) % alignof(double) == 0)
       return reinterpret_cast<const double*>(first);
   }
-  if (!column.dictionary && widen_plain(column, rows, scratch)) {
+  if (column.dictionary && !column.is_text() && column.dictionary->length <= rows.count) {
+    read_through_dictionary(column, rows, scratch);
+  } else if (!column.dictionary && widen_plain(column, rows, scratch)) {
     if (column.validity != nullptr) blank_nulls(column, rows, scratch);
   } else {
     for (size_t i = 0; i < rows.count; ++i) scratch[i] = number_at(column, rows.begin + i);
@@ -134,7 +137,17 @@ const double* read_numbers(const Column& column, RowRange rows, double* scratch)
 }
 
 void read_dictionary_indices(const Column& column, RowRange rows, uint64_t* indices) {
-  for (size_t i = 0; i < rows.count; ++i) indices[i] = dictionary_index(column, rows.begin + i);
+  const auto length = static_cast<double>(column.dictionary->length);
+  std::array<double, 256> numbers;
+  for (size_t done = 0; done < rows.count; done += numbers.size()) {
+    const RowRange part{rows.begin + done, std::min(numbers.size(), rows.count - done)};
+    widen_plain(column, part, numbers.data());
+    if (column.validity != nullptr) blank_nulls(column, part, numbers.data());
+    for (size_t i = 0; i < part.count; ++i) {
+      if (numbers[i] < 0 || numbers[i] >= length) dictionary_index(column, part.begin + i);  // which throws
+      indices[done + i] = static_cast<int64_t>(std::min(length, numbers[i]));  // a null gives `length`
+    }
+  }
 }
 
 ptrdiff_t width_of(Storage storage) {

@@ -1,5 +1,6 @@
 #include "table/labels.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -25,12 +26,15 @@ std::span<const Label> common_whole_numbers() {
 
 bool is_whole(double value) { return std::abs(value) < 0x1p126 && value == std::trunc(value); }
 
+[[noreturn, gnu::noinline]] void refuse_offsets(const Column& column) {
+  fail("Column ", in_quotes(column.name), " has text offsets out of order.");
+}
+
 template <class Offset>
 std::string_view text_between_offsets(const Column& column, size_t row) {
   const auto begin = load<Offset>(column.address(row));
   const auto end = load<Offset>(column.address(row + 1));
-  if (begin < 0 || end < begin) fail("Column ", in_quotes(column.name), " has text offsets out of order.");
-  if (begin == end) return {};
+  if (begin < 0 || end < begin) refuse_offsets(column);
   return {static_cast<const char*>(column.text[0]) + begin, static_cast<size_t>(end - begin)};
 }
 
@@ -40,6 +44,39 @@ std::string_view text_in_view(const Column& column, size_t row) {
   const size_t size = load<uint32_t>(view);
   if (size <= kLongestInline) return {view + 4, size};
   return {static_cast<const char*>(column.text[load<uint32_t>(view + 8)]) + load<uint32_t>(view + 12), size};
+}
+
+std::string_view text_of_fixed_size(const Column& column, size_t row) {
+  return {column.address(row), static_cast<size_t>(column.stride)};
+}
+
+/// Calls body with the function that reads this column's kind of text, as a constant.
+auto with_text_reader(const Column& column, auto body) {
+  switch (column.storage) {
+    case Storage::kText32:
+      return body.template operator()<text_between_offsets<int32_t>>();
+    case Storage::kText64:
+      return body.template operator()<text_between_offsets<int64_t>>();
+    case Storage::kTextView:
+      return body.template operator()<text_in_view>();
+    default:
+      return body.template operator()<text_of_fixed_size>();
+  }
+}
+
+/// Only the rows that are not null are visited, so that nulls cost no mispredicted branch.
+void read_texts(const Column& column, RowRange rows, Label* __restrict labels) {
+  with_text_reader(column, [&]<auto TextAt>() {
+    for (size_t done = 0; done < rows.count; done += kValidityBits) {
+      const RowRange part{rows.begin + done, std::min(kValidityBits, rows.count - done)};
+      const uint64_t nulls = null_bits(column, part);
+      for (uint64_t rest = nulls; rest != 0; rest &= rest - 1) labels[done + std::countr_zero(rest)] = {};
+      for (uint64_t rest = ~nulls & ((uint64_t{1} << part.count) - 1); rest != 0; rest &= rest - 1) {
+        const size_t i = std::countr_zero(rest);
+        labels[done + i] = Label::of(TextAt(column, part.begin + i));
+      }
+    }
+  });
 }
 
 /// strtod without its locale: the decimal point moves into the exponent.
@@ -71,16 +108,7 @@ bool number_label_less(const std::string& a, const std::string& b) {
 }
 
 std::string_view text_at(const Column& column, size_t row) {
-  switch (column.storage) {
-    case Storage::kText32:
-      return text_between_offsets<int32_t>(column, row);
-    case Storage::kText64:
-      return text_between_offsets<int64_t>(column, row);
-    case Storage::kTextView:
-      return text_in_view(column, row);
-    default:
-      return {column.address(row), static_cast<size_t>(column.stride)};
-  }
+  return with_text_reader(column, [&]<auto TextAt>() { return TextAt(column, row); });
 }
 
 Label LabelReader::whole_number(Int128 value) {
@@ -109,20 +137,27 @@ Label LabelReader::label_at(const Column& column, size_t row) {
   return Label::of(number_texts_.emplace_back(number_text(value)));
 }
 
+std::span<const uint64_t> LabelReader::read_indices(const Column& column, RowRange rows) {
+  indices_.resize(rows.count);
+  read_dictionary_indices(column, rows, indices_.data());
+  return indices_;
+}
+
 std::span<Label> LabelReader::read(const Column& column, RowRange rows) {
   number_texts_.clear();
   labels_.resize(rows.count);
-  if (column.dictionary && column.dictionary->length <= rows.count) {
+  if (column.dictionary && column.dictionary->length > rows.count) {
+    const Column& entries = *column.dictionary;
+    std::ranges::transform(read_indices(column, rows), labels_.begin(),
+                           [&](uint64_t i) { return i < entries.length ? label_at(entries, i) : Label(); });
+  } else if (column.dictionary) {
     dictionary_.assign(column.dictionary->length + 1, Label());
     for (size_t i = 0; i < column.dictionary->length; ++i) dictionary_[i] = label_at(*column.dictionary, i);
-    indices_.resize(rows.count);
-    read_dictionary_indices(column, rows, indices_.data());
-    for (size_t i = 0; i < rows.count; ++i) labels_[i] = dictionary_[indices_[i]];
-  } else if (column.is_text() && !column.dictionary) {
-    for (size_t i = 0; i < rows.count; ++i) {
-      labels_[i] = column.is_null(rows.begin + i) ? Label() : Label::of(text_at(column, rows.begin + i));
-    }
-  } else if (!column.dictionary && column.decimals == 0 && column.storage != Storage::kInt256) {
+    std::ranges::transform(read_indices(column, rows), labels_.begin(),
+                           [&](uint64_t i) { return dictionary_[i]; });
+  } else if (column.is_text()) {
+    read_texts(column, rows, labels_.data());
+  } else if (column.decimals == 0 && column.storage != Storage::kInt256) {
     numbers_.resize(rows.count);
     const double* numbers = read_numbers(column, rows, numbers_.data());
     const std::span<const Label> common = common_whole_numbers();

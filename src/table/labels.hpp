@@ -39,6 +39,9 @@ class LabelReader {
   /// The rows' labels, valid until the next read.
   std::span<Label> read(const Column& column, RowRange rows);
 
+  /// For a dictionary column: as read_dictionary_indices(), and valid until the next read.
+  std::span<const uint64_t> read_indices(const Column& column, RowRange rows);
+
  private:
   Label label_at(const Column& column, size_t row);
   Label whole_number(Int128 value);

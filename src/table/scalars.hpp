@@ -16,6 +16,22 @@ T load(const char* address) {
   return value;
 }
 
+/// The rows that one word of validity covers from any starting bit.
+inline constexpr size_t kValidityBits = 56;
+
+/// A set bit for each null among at most kValidityBits rows.
+inline uint64_t null_bits(const Column& column, RowRange rows) {
+  if (column.validity == nullptr) return 0;
+  const size_t first = column.offset + rows.begin;
+  uint64_t word = 0;
+  if (rows.begin + 64 <= column.length) {
+    std::memcpy(&word, column.validity + (first / 8), sizeof(word));
+  } else {
+    std::memcpy(&word, column.validity + (first / 8), ((first % 8) + rows.count + 7) / 8);
+  }
+  return (~word >> (first % 8)) & ((uint64_t{1} << rows.count) - 1);
+}
+
 inline bool holds_integers(Storage storage) {
   return storage >= Storage::kBool && storage <= Storage::kUInt64;
 }

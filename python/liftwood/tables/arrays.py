@@ -23,18 +23,22 @@ def _column(values: Any, name: str) -> Any:
     return np.require(np.asarray(values), requirements="A")
 
 
-def _in_plain_type(series: Any) -> Any:
+def _series_column(series: Any, name: str) -> Any:
     """Without the types that only pandas knows."""
     import pandas as pd
 
     dtype = series.dtype
     if isinstance(dtype, pd.SparseDtype):
-        return series.sparse.to_dense()
-    if isinstance(dtype, pd.PeriodDtype):
-        return series.dt.to_timestamp()
-    if isinstance(dtype, pd.CategoricalDtype) and isinstance(dtype.categories, pd.IntervalIndex):
-        return series.cat.rename_categories(str)  # the bands of pd.cut
-    return series
+        series = series.sparse.to_dense()
+    elif isinstance(dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    elif isinstance(dtype, pd.CategoricalDtype):
+        from liftwood.tables.arrow import from_codes, to_arrow
+
+        labels = dtype.categories
+        labels = list(map(str, labels)) if isinstance(labels, pd.IntervalIndex) else labels  # pd.cut's bands
+        return from_codes(series.array.codes, to_arrow(labels, name))
+    return _column(series, name)
 
 
 @lru_cache(maxsize=16)
@@ -82,11 +86,18 @@ class PandasTable(Table):
         self._converted: dict[int, Any] = {}
 
     def batches(self, columns: list[str]) -> list[Any]:
-        positions = self.positions(columns)
-        labels = self._frame.columns
+        positions = _positions(tuple(self.names), tuple(columns))
         for i in set(positions) - self._converted.keys():
-            self._converted[i] = _column(_in_plain_type(self._frame[labels[i]]), self.names[i])
+            self._converted[i] = self._values(i)
         return [(len(self._frame), [self._converted[i] for i in positions])]
+
+    def _values(self, position: int) -> Any:
+        # A Series takes longer to make than a thousand of its values take to score.
+        stored = getattr(self._frame, "_get_column_array", None)
+        values = stored and stored(position)
+        if type(values) is np.ndarray and _is_plain(values.dtype) and values.flags.aligned:
+            return values
+        return _series_column(self._frame.iloc[:, position], self.names[position])
 
     def row_count(self) -> int:
         return len(self._frame)

@@ -10,7 +10,7 @@ from liftwood.errors import LiftwoodError
 from liftwood.tables.base import Table
 
 _FEWEST_ROWS = 4096
-_JOINED_CELLS = 1 << 21
+_JOINED_CELLS = 1 << 22
 
 
 def to_arrow(values: Any, name: str) -> pa.Array:
@@ -30,15 +30,27 @@ def to_arrow(values: Any, name: str) -> pa.Array:
         raise LiftwoodError(f'Column "{name}" does not hold values of one plain type: {error}') from error
 
 
+def from_codes(codes: Any, categories: pa.Array) -> pa.Array:
+    """A pandas Categorical, whose codes are -1 where it is missing. PyArrow's own way takes far longer."""
+    buffers = [np.packbits(codes >= 0, bitorder="little"), np.ascontiguousarray(codes)]
+    kind = pa.dictionary(pa.from_numpy_dtype(codes.dtype), categories.type)
+    return pa.DictionaryArray.from_buffers(kind, len(codes), list(map(pa.py_buffer, buffers)), categories)
+
+
 def batches_of(table: pa.Table) -> Iterator[pa.RecordBatch]:
     """The table's own batches, in place, unless they are so small that copying costs less."""
     chunks = max(column.num_chunks for column in table.columns)
     if chunks <= 1 or len(table) >= chunks * _FEWEST_ROWS:
         yield from table.to_batches()
         return
-    step = max(_FEWEST_ROWS, _JOINED_CELLS // table.num_columns)
-    for start in range(0, len(table), step):
-        yield from table.slice(start, step).combine_chunks().to_batches()
+    joins = -(-len(table) // max(_FEWEST_ROWS, _JOINED_CELLS // table.num_columns))
+    parts = [table]
+    if joins > 1:  # by batches, since slicing a table of many chunks takes longer than copying it
+        batches = table.to_batches()
+        step = -(-len(batches) // joins)
+        parts = [pa.Table.from_batches(batches[i : i + step]) for i in range(0, len(batches), step)]
+    for part in parts:
+        yield from part.combine_chunks().to_batches()
 
 
 def appended(table: Any, added: pa.Table) -> Any:

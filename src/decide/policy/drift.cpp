@@ -3,12 +3,13 @@
 #include <numeric>
 
 #include "base/portable_math.hpp"
+#include "engine/pass.hpp"
 
 namespace liftwood {
 namespace {
 
 constexpr size_t kRanges = 10;
-constexpr size_t kBinnedAtOnce = 2'048;
+
 /// The usual line in credit scoring, under which a population counts as unchanged.
 constexpr double kLeastIndex = 0.1;
 
@@ -23,7 +24,9 @@ DriftCounter::DriftCounter(const Model& model) : model_(model) {
     const Feature& feature = model.manifest.features[index];
     const std::vector<uint64_t>& rows = model.rows_by_bin[index];
     if (feature.is_category()) {
-      features_.push_back({index, {}, CategoryBinner(feature), rows, std::vector<uint64_t>(rows.size())});
+      std::vector<double> bins(rows.size() - 2);
+      std::iota(bins.begin(), bins.end(), 1);
+      features_.push_back({index, {}, NumberBinner(bins), rows});
     } else if (feature.kind == FeatureKind::kNumber) {
       const uint64_t share = sum_of(std::span(rows).subspan(1)) / kRanges;
       std::vector<double> boundaries;
@@ -35,47 +38,43 @@ DriftCounter::DriftCounter(const Model& model) : model_(model) {
         }
         grouped.back() += rows[bin];
       }
-      features_.push_back(
-          {index, boundaries, NumberBinner(boundaries), grouped, std::vector<uint64_t>(grouped.size())});
+      features_.push_back({index, boundaries, NumberBinner(boundaries), grouped});
     }
+  }
+  std::vector<uint64_t>& now = by_worker_.emplace_back();
+  for (const Groups& groups : features_) now.resize(now.size() + groups.in_training.size());
+}
+
+void DriftCounter::count(const Batch& batch, const ScoredTile& tile) {
+  std::array<double, kTileRows> scratch;
+  std::array<uint8_t, kTileRows> bins;
+  const size_t rows = tile.rows.count;
+  uint64_t* counts = by_worker_[tile.worker].data();
+  for (const Groups& groups : features_) {
+    const size_t feature = groups.feature;
+    const bool was_read =
+        model_.manifest.features[feature].is_category() || tile.scorer.forest().uses(feature);
+    const double* values =
+        was_read ? tile.features[feature] : read_numbers(batch.columns[feature], tile.rows, scratch.data());
+    groups.binner.bin({values, rows}, bins.data());
+    for (size_t i = 0; i < rows; ++i) ++counts[bins[i]];
+    counts += groups.in_training.size();
   }
 }
 
-void DriftCounter::count(Groups& groups, const Column& column, size_t rows) {
-  std::array<double, kBinnedAtOnce> numbers;
-  std::array<uint8_t, kBinnedAtOnce> bins;
-  LabelReader labels;
-  for (size_t begin = 0; begin < rows; begin += kBinnedAtOnce) {
-    const RowRange range{begin, std::min(kBinnedAtOnce, rows - begin)};
-    if (const auto* binner = std::get_if<NumberBinner>(&groups.binner)) {
-      binner->bin({read_numbers(column, range, numbers.data()), range.count}, bins.data());
-    } else {
-      std::get<CategoryBinner>(groups.binner).bin(column, labels.read(column, range), bins.data());
-    }
-    uint64_t* counts = groups.now.data();
-    for (size_t i = 0; i < range.count; ++i) ++counts[bins[i]];
-  }
-}
-
-void DriftCounter::add(const Batch& batch, Runtime& runtime) {
-  runtime.parallel_for(features_.size(), [&](size_t i, size_t /*worker*/) {
-    count(features_[i], batch.columns.at(features_[i].feature), batch.rows);
-  });
+TileVisitor DriftCounter::counting(const Batch& batch, const Runtime& runtime) {
+  by_worker_.resize(std::max(by_worker_.size(), runtime.threads()),
+                    std::vector<uint64_t>(by_worker_[0].size()));
+  return [this, &batch](const ScoredTile& tile) { count(batch, tile); };
 }
 
 std::vector<uint64_t> DriftCounter::counts() const {
-  std::vector<uint64_t> all;
-  for (const Groups& groups : features_) all.insert(all.end(), groups.now.begin(), groups.now.end());
+  std::vector<uint64_t> all(by_worker_[0].size());
+  for (const auto& counts : by_worker_) add_each(all, counts);
   return all;
 }
 
-void DriftCounter::add_counts(std::span<const uint64_t> counts) {
-  expect_sound(counts.size() == this->counts().size(), "drift counts");
-  auto next = counts.begin();
-  for (Groups& groups : features_) {
-    for (uint64_t& rows : groups.now) rows += *next++;
-  }
-}
+void DriftCounter::add_counts(const std::vector<uint64_t>& counts) { add_each(by_worker_[0], counts); }
 
 std::string DriftCounter::name_of(const Groups& groups, size_t group) const {
   const Feature& feature = model_.manifest.features[groups.feature];
@@ -92,18 +91,21 @@ std::string DriftCounter::name_of(const Groups& groups, size_t group) const {
 
 std::vector<Drift> DriftCounter::drifted() const {
   std::vector<Drift> found;
-  for (const Groups& groups : features_) {
+  const std::vector<uint64_t> all = counts();
+  for (std::span<const uint64_t> rest = all; const Groups& groups : features_) {
+    const auto counted = rest.first(groups.in_training.size());
+    rest = rest.subspan(counted.size());
     const auto rows_then = static_cast<double>(sum_of(groups.in_training));
-    const auto rows_now = static_cast<double>(sum_of(groups.now));
+    const auto rows_now = static_cast<double>(sum_of(counted));
     if (rows_then == 0 || rows_now == 0) continue;
     // About what one group adds to the index by chance. It also keeps an empty group's ratio finite.
     const double noise = (1 / rows_then) + (1 / rows_now);
     Drift drift{.feature = groups.feature};
     double used = 0;
     double largest = -1;
-    for (size_t group = 0; group < groups.now.size(); ++group) {
+    for (size_t group = 0; group < counted.size(); ++group) {
       const double then = static_cast<double>(groups.in_training[group]) / rows_then;
-      const double now = static_cast<double>(groups.now[group]) / rows_now;
+      const double now = static_cast<double>(counted[group]) / rows_now;
       const double part = (now - then) * portable_log((now + (noise / 2)) / (then + (noise / 2)));
       used += then + now > 0 ? 1 : 0;
       drift.stability_index += part;

@@ -1,11 +1,7 @@
 // Compares the rows being scored with those of training, one feature at a time.
 #pragma once
 
-#include <variant>
-
-#include "base/runtime.hpp"
-#include "manifest/binner.hpp"
-#include "model/model.hpp"
+#include "score/scorer.hpp"
 
 namespace liftwood {
 
@@ -23,12 +19,12 @@ class DriftCounter {
  public:
   explicit DriftCounter(const Model& model);
 
-  /// The batch starts with the model's features.
-  void add(const Batch& batch, Runtime& runtime);
+  /// Counts each tile of the batch as this model's scorer visits it, so that no category is read twice.
+  [[nodiscard]] TileVisitor counting(const Batch& batch, const Runtime& runtime);
 
   /// What has been counted, for another counter of the same model to add.
   [[nodiscard]] std::vector<uint64_t> counts() const;
-  void add_counts(std::span<const uint64_t> counts);
+  void add_counts(const std::vector<uint64_t>& counts);
 
   /// The features that moved both by enough to matter and by more than chance would move them, most first.
   [[nodiscard]] std::vector<Drift> drifted() const;
@@ -37,16 +33,16 @@ class DriftCounter {
   struct Groups {
     size_t feature;
     std::vector<double> boundaries;
-    std::variant<NumberBinner, CategoryBinner> binner;
+    NumberBinner binner;  // of a category, it takes the bin
     std::vector<uint64_t> in_training;
-    std::vector<uint64_t> now;
   };
 
-  static void count(Groups& groups, const Column& column, size_t rows);
+  void count(const Batch& batch, const ScoredTile& tile);
   [[nodiscard]] std::string name_of(const Groups& groups, size_t group) const;
 
   const Model& model_;
   std::vector<Groups> features_;
+  std::vector<std::vector<uint64_t>> by_worker_;  // the rows of each feature's groups in turn
 };
 
 }  // namespace liftwood
