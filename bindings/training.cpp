@@ -1,3 +1,6 @@
+#include <nanobind/stl/map.h>
+
+#include "api/column_types.hpp"
 #include "api/open_model.hpp"
 #include "api/request.hpp"
 #include "common.hpp"
@@ -8,26 +11,12 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// The columns that a request reads, by how a text file's cells are to be typed.
-nb::dict columns_by_type(std::string_view parameters, const Names& columns, bool for_search) {
+ColumnTypes columns_by_type(std::string_view parameters, const Names& columns, bool for_search) {
   const Request request =
       parse_request(parameters, columns, for_search ? Purpose::kSearch : Purpose::kTraining);
-  const Roles& roles = request.roles;
-  std::map<std::string, Names> types{
-      {"labels", {roles.treatment}}, {"numbers", {roles.outcome}}, {"ids", {}}, {"texts", {}}};
-  if (roles.weight) types["numbers"].push_back(*roles.weight);
-  for (const PropensityColumn& propensity : roles.propensities) types["numbers"].push_back(propensity.column);
-  if (roles.id) types["ids"].push_back(*roles.id);
-  if (roles.cluster) types["labels"].push_back(*roles.cluster);
-  types["columns"] = SliceReader::role_columns(roles);
-  for (const auto& [column, given] : request.features) {
-    types["columns"].push_back(column.name);
-    if (given && given->kind == FeatureKind::kNumber) types["numbers"].push_back(column.name);
-    if (column.categorical)
-      types[given && given->kind == FeatureKind::kCategory ? "texts" : "labels"].push_back(column.name);
-  }
-  nb::dict result;
-  for (const auto& [type, names] : types) result[type.c_str()] = names;
-  return result;
+  Names read = SliceReader::role_columns(request.roles);
+  for (const FeatureRequest& feature : request.features) read.push_back(feature.column.name);
+  return column_types(request.roles, request.features, std::move(read));
 }
 
 nb::tuple candidate_row(const Manifest& manifest, const Candidate& candidate) {

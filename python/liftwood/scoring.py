@@ -34,7 +34,7 @@ def deciding_types(model: Model, id: str | None = None) -> ColumnTypes:
     deciding, ids = _core.deciding_columns(model.core), (_core.tie_id(model.core), id)
     columns = deciding if id is None or id in deciding else [*deciding, id]
     for name in columns[len(types["columns"]) :]:
-        types.setdefault("ids" if name in ids else "numbers", []).append(name)
+        types.setdefault("texts" if name in ids else "numbers", []).append(name)
     return {**types, "columns": columns}
 
 

@@ -1,5 +1,6 @@
 #include "api/evaluation.hpp"
 
+#include "api/column_types.hpp"
 #include "api/evaluation_request.hpp"
 #include "api/evaluation_results.hpp"
 #include "api/policy_request.hpp"
@@ -81,28 +82,14 @@ Feature groups_of(Engine& engine, const EvaluationRequest& request, const std::s
 
 }  // namespace
 
-std::map<std::string, Names> evaluation_columns(std::string_view options,
-                                                std::span<const std::string> columns, const Model* model) {
+ColumnTypes evaluation_columns(std::string_view options, std::span<const std::string> columns,
+                               const Model* model) {
   const EvaluationRequest request = parse_evaluation(options, columns, model);
-  const Roles& roles = request.roles;
-  Names numbers = request.number_columns;
-  Names labels = request.policies;
-  Names texts;
-  numbers.push_back(roles.outcome);
-  labels.push_back(roles.treatment);
-  if (roles.weight) numbers.push_back(*roles.weight);
-  if (roles.cluster) labels.push_back(*roles.cluster);
-  for (const PropensityColumn& propensity : roles.propensities) numbers.push_back(propensity.column);
-  for (const auto& id : {roles.id, request.tie_id}) {
-    if (id) texts.push_back(*id);
-  }
-  for (const auto& [column, given] : request.columns) {
-    if (column.is_extra) continue;
-    if (given && given->kind == FeatureKind::kNumber) numbers.push_back(column.name);
-    if (column.categorical)
-      (given && given->kind == FeatureKind::kCategory ? texts : labels).push_back(column.name);
-  }
-  return {{"columns", columns_read(request)}, {"numbers", numbers}, {"labels", labels}, {"texts", texts}};
+  ColumnTypes types = column_types(request.roles, request.columns, columns_read(request));
+  std::ranges::copy(request.number_columns, std::back_inserter(types["numbers"]));
+  std::ranges::copy(request.policies, std::back_inserter(types["labels"]));
+  if (request.tie_id) types["texts"].push_back(*request.tie_id);
+  return types;
 }
 
 std::string evaluate(Engine& engine, std::string_view options, std::span<const Model* const> models) {

@@ -2,6 +2,8 @@
 #include "decide/evaluate/curves.hpp"
 #include "decide/evaluate/groups.hpp"
 #include "decide/evaluate/judged_load.hpp"
+#include "decide/evaluate/scales.hpp"
+#include "decide/evaluate/units.hpp"
 #include "decide/evaluate/values.hpp"
 
 namespace liftwood {

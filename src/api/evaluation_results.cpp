@@ -13,11 +13,6 @@ namespace {
 
 constexpr const char* kModelName = "model";
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json policy_to_json(const std::string& name, const PolicyValue& policy) {
   return {{"name", name},
           {"value", policy.value},

@@ -16,6 +16,8 @@ Json parse_json(std::string_view text, std::string_view what);
 /// Bytes that are not UTF-8 are replaced.
 std::string json_text(const Json& value);
 
+Json or_null(const auto& value) { return value ? Json(*value) : Json(); }
+
 /// JSON has no infinity, so it is spelt "inf" or "-inf".
 Json number_to_json(double value);
 std::vector<double> numbers_from_json(const Json& list, std::string_view what);

@@ -99,8 +99,6 @@ Limits limits_from(const Json& options, const Arms& arms) {
   return limits;
 }
 
-Json or_null(const auto& value) { return value ? Json(*value) : Json(); }
-
 }  // namespace
 
 Model with_terms(const Model& model, std::string_view options) {

@@ -64,10 +64,6 @@ std::string read_model_file(const fs::path& path) {
 
 }  // namespace
 
-UpliftModel::State::State(Model trained) : open(std::move(trained)), reading(model.manifest.features, {}) {
-  policy_positions = find_columns(scorer.columns(), model.policy.columns());
-}
-
 UpliftModel UpliftModel::from_bytes(std::string_view file) {
   return UpliftModel(std::make_shared<State>(load_model(file)));
 }

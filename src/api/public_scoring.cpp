@@ -116,7 +116,7 @@ size_t UpliftModel::predict_row(std::span<const RowValue> row, std::span<double>
          " arms.");
   }
   thread_local RowReader reader;
-  const size_t new_categories = reader.read(state_->reading, row);
+  const size_t new_categories = reader.read(state_->scorer.reading(), row);
   state_->scorer.predict_row(reader.values, outcomes.data());
   return new_categories;
 }
@@ -125,7 +125,7 @@ RowDecision UpliftModel::decide_row(std::span<const RowValue> row, std::span<dou
   check_row_size(row, columns());
   const size_t new_categories = predict_row(row.first(features().size()), outcomes);
 
-  const std::vector<size_t>& positions = state_->policy_positions;
+  const std::vector<size_t>& positions = state_->scorer.policy_positions();
   std::vector<std::optional<OneRowColumn>> cells(positions.size());
   Batch batch{.rows = 1};
   std::vector<size_t> places;

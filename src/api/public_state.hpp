@@ -7,13 +7,11 @@
 namespace liftwood {
 
 struct UpliftModel::State {
-  explicit State(Model trained);
+  explicit State(Model trained) : open(std::move(trained)) {}
 
   OpenModel open;
   const Model& model = open.model();
   const Scorer& scorer = open.scorer();  // compiled now, so that a service's first row is not slow
-  FeatureReading reading;
-  std::vector<size_t> policy_positions;  // of Policy::columns() among Scorer::columns()
 };
 
 }  // namespace liftwood

@@ -21,7 +21,6 @@ struct Capacity {
   size_t task_bytes = ~size_t{0};  // of rows or tallies that one task can hold
 
   [[nodiscard]] bool is_one_process() const { return task_bytes == ~size_t{0}; }
-  void fields(auto& io) { io(tasks, task_bytes); }
 };
 
 /// What reduce sent, by key.
@@ -53,8 +52,8 @@ class Engine {
   Results collect(Pass&& pass, const Rows& rows);
 
   /// Keeps the blocks that the pass makes from the table. It may run only when they are first used.
-  Rows keep(Pass&& pass, const Fingerprint& expected, Regroup regroup = Regroup::kNo) {
-    return {store(pass, nullptr, regroup), expected};
+  Rows keep(Pass&& pass, const Fingerprint& expected) {
+    return {store(pass, nullptr, Regroup::kNo), expected};
   }
 
   /// Keeps the blocks that the pass makes from other kept rows: those from reduce, if it regroups.

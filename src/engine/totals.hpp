@@ -1,9 +1,10 @@
-// Guards for totals that arrive as bytes, so that a damaged one is refused before it can overflow.
+// Totals that arrive as bytes. A damaged one is refused before it can overflow.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
-#include "base/archive.hpp"
+#include "engine/pass.hpp"
 
 namespace liftwood {
 
@@ -24,5 +25,20 @@ void add_checked(std::vector<Integer>& totals, const std::vector<Integer>& more)
   expect_sound(totals.size() == more.size(), "tally size");
   for (size_t i = 0; i < totals.size(); ++i) add_checked(totals[i], more[i]);
 }
+
+/// Totals that are a list of others.
+template <class Item>
+struct Several {
+  std::vector<Item> items;
+
+  Several& operator+=(const Several& other) {
+    add_each(items, other.items);
+    return *this;
+  }
+  void fields(auto& io) { io(items); }
+  void check() const {
+    if constexpr (std::is_same_v<Item, Int128>) std::ranges::for_each(items, expect_row_total);
+  }
+};
 
 }  // namespace liftwood

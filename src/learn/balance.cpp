@@ -4,19 +4,12 @@
 #include <utility>
 
 #include "base/limits.hpp"
+#include "engine/totals.hpp"
 
 namespace liftwood {
 namespace {
 
-struct Counts {
-  std::vector<uint64_t> rows;  // by feature, bin and arm
-
-  Counts& operator+=(const Counts& other) {
-    add_each(rows, other.rows);
-    return *this;
-  }
-  void fields(auto& io) { io(rows); }
-};
+using Counts = Several<uint64_t>;  // of rows, by feature, bin and arm
 
 /// One feature's rows by bin and arm.
 class CrossTable {
@@ -113,9 +106,9 @@ void BalancePass::map(const BlockPtr& block, Task& task) {
   task.runtime.parallel_for(plan_.shards, [&](size_t shard, size_t /*worker*/) {
     Counts counts;
     for (size_t feature = shard; feature < plan_.bins.size(); feature += plan_.shards) {
-      const size_t first = counts.rows.size();
-      counts.rows.resize(first + (plan_.bins[feature] * plan_.arms));
-      uint64_t* __restrict rows = &counts.rows[first];
+      const size_t first = counts.items.size();
+      counts.items.resize(first + (plan_.bins[feature] * plan_.arms));
+      uint64_t* __restrict rows = &counts.items[first];
       const uint8_t* bins = block->feature(feature);
       const uint8_t* arms = block->arms();
       for (size_t row = 0, end = block->rows, width = plan_.arms; row < end; ++row)
@@ -128,7 +121,7 @@ void BalancePass::map(const BlockPtr& block, Task& task) {
 
 void BalancePass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
   const auto counts = merged<Counts>(parcels);
-  std::span<const uint64_t> rest = counts.rows;
+  std::span<const uint64_t> rest = counts.items;
   std::vector<Balance> balances;
   for (auto feature = static_cast<size_t>(key); feature < plan_.bins.size(); feature += plan_.shards) {
     const size_t size = plan_.bins[feature] * plan_.arms;

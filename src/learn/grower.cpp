@@ -106,7 +106,7 @@ FillTotals Grower::take_leaves() {
   std::ranges::sort(leaves_);
   FillTotals ordered;
   for (const auto& [path, start] : leaves_) {
-    std::copy_n(&leaf_totals_[start], growth_.arms.size(), std::back_inserter(ordered.totals));
+    std::copy_n(&leaf_totals_[start], growth_.arms.size(), std::back_inserter(ordered.items));
   }
   leaves_.clear();
   leaf_totals_.clear();

@@ -98,14 +98,14 @@ void Growth::check() const {
 
 Tree finish_tree(const Growth& growth, const Sapling& sapling, const FillTotals& leaves) {
   const size_t arms = growth.arms.size();
-  expect_sound(leaves.totals.size() == (sapling.forks.size() + 1) * arms, "leaf totals");
+  expect_sound(leaves.items.size() == (sapling.forks.size() + 1) * arms, "leaf totals");
   Tree tree = sapling.skeleton();
   std::vector<ArmTotal> totals(tree.nodes.size() * arms);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     Node& node = tree.nodes[i];
     for (size_t arm = 0; arm < arms; ++arm) {
       ArmTotal& total = totals[(i * arms) + arm];
-      total = (node.is_leaf() ? leaves.totals : totals)[(node.next * arms) + arm];
+      total = (node.is_leaf() ? leaves.items : totals)[(node.next * arms) + arm];
       if (!node.is_leaf()) total += totals[((node.next + 1) * arms) + arm];
       node.rows += total.rows;
     }

@@ -1,6 +1,7 @@
 // Everything that decides how the trees of a forest grow, wherever they do.
 #pragma once
 
+#include "engine/totals.hpp"
 #include "learn/rules.hpp"
 #include "learn/split.hpp"
 #include "learn/target.hpp"
@@ -70,15 +71,7 @@ struct Growth {
 };
 
 /// Wide totals by leaf, in ascending order of path, and then by arm.
-struct FillTotals {
-  std::vector<ArmTotal> totals;
-
-  FillTotals& operator+=(const FillTotals& other) {
-    add_each(totals, other.totals);
-    return *this;
-  }
-  void fields(auto& io) { io(totals); }
-};
+using FillTotals = Several<ArmTotal>;
 
 /// A leaf holds its arms' mean residuals over the number of trees. One that lacks an arm takes those of
 /// its nearest ancestor that has them all, or else of the whole table.

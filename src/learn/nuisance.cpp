@@ -21,6 +21,21 @@ OutcomeScale scale_for(const OutcomeFacts& facts, double mean_outcome, Method me
 
 }  // namespace
 
+std::vector<double> PreparedRows::means() const {
+  std::vector<double> result(arms.size());
+  std::ranges::transform(arms, result.begin(), [&](const ArmTotal& arm) { return target.mean(arm); });
+  return result;
+}
+
+std::vector<double> PreparedRows::shares() const {
+  Int128 weight = 0;
+  for (const ArmTotal& arm : arms) weight += arm.weight;
+  std::vector<double> result(arms.size());
+  for (size_t i = 0; i < arms.size(); ++i)
+    result[i] = static_cast<double>(arms[i].weight) / static_cast<double>(weight);
+  return result;
+}
+
 PreparedRows prepare_rows(Engine& engine, const Survey& survey, Rows rows, const Settings& settings) {
   PreparedRows prepared{.rows = std::move(rows),
                         .target = Target(survey, !survey.roles.propensities.empty()),

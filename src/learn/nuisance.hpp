@@ -19,6 +19,10 @@ struct PreparedRows {
   double mean_outcome = 0;
   std::vector<Finding> findings;
   std::vector<std::vector<uint64_t>> rows_by_bin;
+
+  /// By arm: m(k), and its share of the weight.
+  [[nodiscard]] std::vector<double> means() const;
+  [[nodiscard]] std::vector<double> shares() const;
 };
 
 /// Fits what `settings.adjust` and `settings.fits_propensity` ask for, on rows from load_rows(), and checks

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/isa.hpp"
+#include "engine/totals.hpp"
 #include "learn/split_kernels.hpp"
 
 namespace liftwood {
@@ -120,15 +121,7 @@ class FeatureSearch {
   std::vector<ArmTotal> lefts_;  // by candidate and arm
 };
 
-struct ShardTotals {
-  std::vector<ArmTotal> totals;
-
-  ShardTotals& operator+=(const ShardTotals& other) {
-    add_each(totals, other.totals);
-    return *this;
-  }
-  void fields(auto& io) { io(totals); }
-};
+using ShardTotals = Several<ArmTotal>;
 
 std::vector<Candidate> search(Engine& engine, const Survey& survey, const SplitRule& rule, bool keeps_all) {
   const size_t shards =
@@ -181,7 +174,7 @@ void SearchPass::finish(Task& task) {
   for (size_t shard = 0; shard < plan_.shards; ++shard) {
     ShardTotals part;
     for (size_t feature = shard; feature < totals_.size(); feature += plan_.shards) {
-      std::ranges::copy(std::exchange(totals_[feature], {}), std::back_inserter(part.totals));
+      std::ranges::copy(std::exchange(totals_[feature], {}), std::back_inserter(part.items));
     }
     task.send_value(static_cast<Key>(shard), part);
   }
@@ -190,7 +183,7 @@ void SearchPass::finish(Task& task) {
 void SearchPass::reduce(Key key, std::vector<Parcel>& parcels, Task& task) {
   const Manifest& manifest = plan_.survey.manifest;
   const auto shard = merged<ShardTotals>(parcels);
-  std::span<const ArmTotal> rest = shard.totals;
+  std::span<const ArmTotal> rest = shard.items;
   std::vector<Candidate> kept;
   for (auto feature = static_cast<size_t>(key); feature < manifest.features.size(); feature += plan_.shards) {
     const size_t size = manifest.features[feature].bins() * manifest.arms.size();

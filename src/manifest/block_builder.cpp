@@ -18,8 +18,7 @@ std::vector<FeatureColumn> with_extras(const Survey& survey) {
   return columns;
 }
 
-}  // namespace
-
+/// For each arm, which of the propensity columns is its own; none for an arm that gets what the others leave.
 std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles, const Arms& arms) {
   const std::vector<PropensityColumn>& given = roles.propensities;
   std::vector<std::optional<size_t>> columns(arms.size());
@@ -40,6 +39,8 @@ std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles,
   }
   return columns;
 }
+
+}  // namespace
 
 BlockBuilder::BlockBuilder(const Survey& survey, size_t block_rows, ExtraFields* extras)
     : survey_(survey),

@@ -49,9 +49,6 @@ class BlockBuilder {
   Block block_;
 };
 
-/// For each arm, which of the propensity columns is its own; none for an arm that gets what the others leave.
-std::vector<std::optional<size_t>> propensity_columns_by_arm(const Roles& roles, const Arms& arms);
-
 /// Puts each arm's rows together, in the arms' order, which is how trees like them in memory.
 void sort_by_arm(Block& block, Runtime& runtime);
 

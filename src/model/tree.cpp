@@ -20,6 +20,13 @@ BinSet Tree::left_bins(const Node& node, const Feature& feature) const {
   return left;
 }
 
+void Tree::set_rows(std::span<const uint64_t> of_leaves) {
+  for (size_t i = nodes.size(); i-- > 0;) {
+    Node& node = nodes[i];
+    node.rows = node.is_leaf() ? of_leaves[node.next] : nodes[node.next].rows + nodes[node.next + 1].rows;
+  }
+}
+
 void Tree::check_against(std::span<const Feature> features, size_t arms) const {
   size_t reached = 1;
   size_t leaves_seen = 0;

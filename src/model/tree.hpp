@@ -65,6 +65,9 @@ struct Tree {
   /// The bins that go left, missing included, where the thresholds are the feature's own boundaries.
   [[nodiscard]] BinSet left_bins(const Node& node, const Feature& feature) const;
 
+  /// Sets every node's rows from those of the leaves, by their numbers.
+  void set_rows(std::span<const uint64_t> of_leaves);
+
   /// Refuses a tree that could not be scored with these features.
   void check_against(std::span<const Feature> features, size_t arms) const;
 

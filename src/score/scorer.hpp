@@ -41,6 +41,10 @@ class Scorer {
   /// features.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
+  /// Of Policy::columns() among those.
+  [[nodiscard]] const std::vector<size_t>& policy_positions() const { return policy_positions_; }
+  [[nodiscard]] const FeatureReading& reading() const { return reading_; }
+
   /// The batch starts with the model's features, in order. Calls `visit` from several threads.
   NewCategories score(const Batch& batch, Runtime& runtime, const TileVisitor& visit) const;
 

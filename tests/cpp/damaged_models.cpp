@@ -57,7 +57,7 @@ void use_rows(const OpenModel& open, const Batch& batch) {
             [&] { Explainer(model).explain(batch, runtime, out.data()); },
             [&] {
               DriftCounter counter(model);
-              counter.add(batch, runtime);
+              open.scorer().score(batch, runtime, counter.counting(batch, runtime));
               std::ignore = counter.drifted();
             }});
 }

@@ -73,8 +73,8 @@ def test_an_engine_that_depends_on_row_order_fails_every_check():
 def test_a_scorer_that_is_off_by_one_bit_in_one_row_is_caught(monkeypatch):
     decide = _core.decide
 
-    def off_on_one_thread(model, batch, best, numbers, threads):
-        unmet = decide(model, batch, best, numbers, threads)
+    def off_on_one_thread(model, batch, best, numbers, threads, drift):
+        unmet = decide(model, batch, best, numbers, threads, drift)
         numbers[-1, 7] = np.nextafter(numbers[-1, 7], 99) if threads == 1 else numbers[-1, 7]
         return unmet
 

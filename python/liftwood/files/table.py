@@ -78,7 +78,6 @@ class FileTable:
         *,
         numbers: Sequence[str] = (),
         labels: Sequence[str] = (),
-        ids: Sequence[str] = (),
         texts: Sequence[str] = (),
         dates: Sequence[str] = (),
         not_dates: Sequence[str] = (),
@@ -87,7 +86,7 @@ class FileTable:
     ) -> TypedTable:
         """Settle the types of `columns` from all their values.
 
-        `numbers` must be numbers, `labels` are numbers only if all are plain ones, `ids` and `texts`
+        `numbers` must be numbers, `labels` are numbers only if all are plain ones, `texts`
         stay text, and the rest is inferred. Of the numbers, a model knew some to be `dates` and some
         `not_dates`. `output` is where `with_originals` will be written: if
         that format has types, the input's text becomes numbers there where nothing is lost.
@@ -96,7 +95,7 @@ class FileTable:
         `with_originals` raises WrongGuessError before it ends unless all the rows give the same.
         """
         self._held_dates = dict.fromkeys(dates, True) | dict.fromkeys(not_dates, False)
-        by_role = {Role.LABEL: labels, Role.TEXT: [*ids, *texts], Role.NUMBER: numbers}
+        by_role = {Role.LABEL: labels, Role.TEXT: texts, Role.NUMBER: numbers}
         declared = {name: role for role, names in by_role.items() for name in names}
         wanted = {name: (self.resolve(name), declared.get(name, Role.INFERRED)) for name in columns}
         _core.find_columns(self.names, [column for column, _ in wanted.values() if column not in self._known])

@@ -80,7 +80,7 @@ def _key_value(name: str, text: str | None, is_text: bool) -> Any:
 def score_part(files: Any, part: Part, sink: Any, scorer: BatchScorer) -> None:
     """Writes the part's columns and their scores to `sink`."""
     columns, kinds = list(dict.fromkeys(scorer.columns)), scorer.column_types
-    texts = [*kinds.get("texts", ()), *kinds.get("ids", ())]
+    texts = kinds.get("texts", ())
     with (
         files.open_input_file(part.path) as source,
         pq.ParquetFile(source, coerce_int96_timestamp_unit="us", page_checksum_verification=True) as file,

@@ -8,7 +8,7 @@ from liftwood import _core
 from liftwood.errors import LiftwoodError
 
 ColumnTypes = Mapping[str, Sequence[str]]
-"""The `columns` to be read, and which of them are `numbers`, `labels`, `ids` or `texts`.
+"""The `columns` to be read, and which of them are `numbers`, `labels` or `texts`.
 
 Of a model's numbers, some may be known to be `dates` or `not_dates`."""
 

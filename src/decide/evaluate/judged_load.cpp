@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "decide/evaluate/scales.hpp"
+#include "decide/evaluate/units.hpp"
 #include "learn/nuisance.hpp"
 #include "manifest/load.hpp"
 
@@ -177,12 +179,8 @@ JudgedRows load_judged_rows(Engine& engine, const Survey& survey, const Subjects
       .judging = {.layout = layout, .target = prepared.target, .sense = settings.minimize ? -1.0 : 1.0},
       .findings = std::move(prepared.findings)};
   Judging& judging = judged.judging;
-  Int128 weight = 0;
-  for (const ArmTotal& arm : prepared.arms) weight += arm.weight;
-  for (const ArmTotal& arm : prepared.arms) {
-    judging.means.push_back(prepared.target.mean(arm));
-    judging.shares.push_back(static_cast<double>(arm.weight) / static_cast<double>(weight));
-  }
+  judging.means = prepared.means();
+  judging.shares = prepared.shares();
   engine.runtime().begin_stage("Evaluating");
   if (survey.roles.has_key()) {
     // Small enough to sort in the cache, or to travel as one value.

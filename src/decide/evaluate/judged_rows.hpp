@@ -70,7 +70,6 @@ struct JudgedRow {
   double weight;
   double inverse_chance;
   double baseline;
-  double residual;
   double correction;  // what the doubly robust score of its own arm adds to the expected outcome
   const double* means;
 
@@ -92,8 +91,8 @@ class JudgedBlock {
     const double inverse_chance = chances_ == nullptr ? inverse_shares_[arm] : 1 / chances_[at];
     const double baseline = baselines_ == nullptr ? 0 : baselines_[at];
     const double residual = outcomes_[at] - centre_ - baseline;
-    return {arm,      weights_ == nullptr ? 1 : weights_[at],    inverse_chance, baseline,
-            residual, (residual - means_[arm]) * inverse_chance, means_};
+    return {arm,      weights_ == nullptr ? 1 : weights_[at],    inverse_chance,
+            baseline, (residual - means_[arm]) * inverse_chance, means_};
   }
 
   [[nodiscard]] const double* scores(size_t at) const { return numbers_ + (at * number_count_); }
@@ -181,62 +180,5 @@ Plan::Totals tallied(Engine& engine, const Rows& rows, const Plan& plan) {
   totals += from_bytes<typename Plan::Totals>(results.at(0));
   return totals;
 }
-
-/// Totals that are a list of others.
-template <class Item>
-struct Several {
-  std::vector<Item> items;
-
-  Several& operator+=(const Several& other) {
-    add_each(items, other.items);
-    return *this;
-  }
-  void fields(auto& io) { io(items); }
-  void check() const {
-    if constexpr (std::is_same_v<Item, Int128>) std::ranges::for_each(items, expect_row_total);
-  }
-};
-
-/// The largest magnitudes among the rows, from which the scales follow.
-struct ExtremesPlan {
-  static constexpr std::string_view kName = "extremes";
-
-  struct Totals {
-    double weight = 0;  // over the chance
-    double correction = 0;
-    double baseline = 0;
-    std::vector<double> numbers;
-
-    Totals& operator+=(const Totals& other);
-    void fields(auto& io) { io(weight, correction, baseline, numbers); }
-  };
-
-  Judging judging;
-
-  [[nodiscard]] Totals start() const { return {.numbers = std::vector<double>(judging.layout.numbers())}; }
-  void tally(const JudgedBlock& block, RowRange rows, Totals& totals) const;
-  void fields(auto& io) { io(judging); }
-};
-
-/// Fills in the scales.
-void fit_scales(Engine& engine, const Rows& rows, double heaviest_weight, Judging& judging);
-
-struct UnitPlan {
-  static constexpr std::string_view kName = "units";
-
-  size_t buckets = 1;
-
-  void fields(auto& io) { io(buckets); }
-  void check() const { expect_sound(buckets > 0 && buckets <= 1'000'000, "unit plan"); }
-};
-
-/// Brings the rows that share a key together, without their bins.
-class UnitPass : public PlannedPass<UnitPlan> {
- public:
-  using PlannedPass::PlannedPass;
-
-  void map(const BlockPtr& block, Task& task) override;
-  void reduce(Key key, std::vector<Parcel>& parcels, Task& task) override;
-};
 
 }  // namespace liftwood

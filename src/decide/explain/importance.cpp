@@ -66,7 +66,7 @@ Importance measure_importance(const Explainer& explainer, Runtime& runtime) {
   const size_t rows = std::clamp(kMostCells / std::max<size_t>(features * arms, 1), kFewestRows, kMostRows);
   const auto spreads = model.rows_by_bin.empty() ? even_spreads(model) : spreads_in_training(model);
 
-  Importance result{.rows = rows, .values = std::vector<double>(features * rows)};
+  Importance result{.values = std::vector<double>(features * rows)};
   std::vector<const double*> columns;
   for (size_t i = 0; i < features; ++i) {
     fill_column(spreads[i], Draw(0).nested("importance", i),

@@ -10,7 +10,6 @@ namespace liftwood {
 
 /// The made-up rows, and what each feature adds to their effects.
 struct Importance {
-  size_t rows = 0;
   std::vector<double> values;  // features x rows: a bin's upper end or a category's bin; NaN if missing
   std::vector<double> contributions;  // rows x features x arms but the control
   std::vector<double> sizes;          // features x arms but the control: the mean absolute contribution

@@ -67,15 +67,13 @@ void OffersPass::read(const Batch& batch, Task& task) {
     if (policy.has_cost_columns()) block[kOfferCosts] = Series::of<double>(batch.rows, arms);
     if (policy.tie_id) block[kOfferTickets] = Series::of<double>(batch.rows);
   }
-  std::mutex mutex;
+  std::vector<OfferFacts> by_worker(task.runtime.threads());
   OfferFacts facts;
   facts.new_categories = scorer_.decide(batch, task.runtime, [&](const ScoredTile& tile) {
-    const Fingerprint fingerprint = fingerprint_of(tile, arms);
-    if (plan_.keeps) copy_into(block, tile, arms);
-    const std::scoped_lock lock(mutex);
-    facts.fingerprint += fingerprint;
-    if (!plan_.keeps) measure(tile, policy, arms, facts);
+    by_worker[tile.worker].fingerprint += fingerprint_of(tile, arms);
+    plan_.keeps ? copy_into(block, tile, arms) : measure(tile, policy, arms, by_worker[tile.worker]);
   });
+  for (const OfferFacts& part : by_worker) facts += part;
   facts_ += facts;
   block.fingerprint = facts.fingerprint;
   if (plan_.keeps) task.send_rows(0, shared(std::move(block)));

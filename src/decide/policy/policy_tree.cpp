@@ -48,11 +48,7 @@ void spell_cut(Tree& tree, Node& node, const BinSet& cut, const Feature& feature
 Tree filled(const BinnedTree& binned, const RuleTotals& totals, const Rewards& rewards,
             std::span<const Feature> features) {
   Tree tree{.nodes = binned.nodes};
-  for (size_t i = tree.nodes.size(); i-- > 0;) {
-    Node& node = tree.nodes[i];
-    node.rows =
-        node.is_leaf() ? totals.rows[node.next] : tree.nodes[node.next].rows + tree.nodes[node.next + 1].rows;
-  }
+  tree.set_rows(totals.rows);
   for (size_t i = 0; i < tree.nodes.size(); ++i) {
     Node& node = tree.nodes[i];
     if (!node.is_leaf()) {

@@ -84,12 +84,8 @@ Rewards::Rewards(Engine& engine, const PreparedRows& prepared, Policy terms, dou
       policy(std::move(terms)),
       holdout(held_out_share),
       draw(Draw(seed).nested("policy tree holdout")) {
-  ArmTotal all;
-  for (const ArmTotal& arm : prepared.arms) all += arm;
-  for (const ArmTotal& arm : prepared.arms) {
-    means.push_back(target.mean(arm));
-    shares.push_back(static_cast<double>(arm.weight) / static_cast<double>(all.weight));
-  }
+  means = prepared.means();
+  shares = prepared.shares();
   const auto sizes = from_bytes<Sizes>(engine.collect(RewardsPass({.rewards = *this}), prepared.rows).at(0));
   weight_scale = Scale::fitting(sizes.weights.sum_bound(), 59);
   score_scale = Scale::fitting(sizes.scores.sum_bound(), 59);

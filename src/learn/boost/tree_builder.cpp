@@ -107,11 +107,7 @@ Tree TreeBuilder::tree_of(const Sapling& sapling) const {
     tree.values.insert(tree.values.end(), leaf.offsets.begin(), leaf.offsets.end());
     leaf_rows.push_back(leaf.rows.size());
   }
-  for (size_t i = tree.nodes.size(); i-- > 0;) {
-    Node& node = tree.nodes[i];
-    node.rows =
-        node.is_leaf() ? leaf_rows[node.next] : tree.nodes[node.next].rows + tree.nodes[node.next + 1].rows;
-  }
+  tree.set_rows(leaf_rows);
   return tree;
 }
 

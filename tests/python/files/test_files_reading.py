@@ -76,7 +76,7 @@ def test_saved_forms_give_the_clean_table(saved, content, options):
         (["007", "12"], "labels", ["007", "12"]),
         (["1" * 20, "12"], "labels", ["1" * 20, "12"]),
         (["9007199254740993", "1"], "labels", [9007199254740993, 1]),
-        ([" 00123 ", "1.50"], "ids", ["00123", "1.50"]),
+        ([" 00123 ", "1.50"], "texts", ["00123", "1.50"]),
         (["1.10", "1.1"], "texts", ["1.10", "1.1"]),
         (["13/02/2024", "1/2/2024 1:05 PM"], None, [datetime(2024, 2, 13), datetime(2024, 2, 1, 13, 5)]),
         (["2024-01-02T03:00+02:00", "Jan 5, 2024"], None, [datetime(2024, 1, 2, 1), datetime(2024, 1, 5)]),
@@ -165,7 +165,7 @@ def test_parquet_keeps_its_types_and_honours_codes(tmp_path):
 def test_json_lines_with_mixed_types_and_long_ids(saved):
     path = saved('{"id":12345678901234567890,"x":1.5}\n{"id":1,"x":"NA"}\n{"id":2}\n', "t.jsonl")
     assert read(path)["x"] == [1.5, None, None]
-    assert read(path, "ids")["id"] == ["12345678901234567890", "1", "2"]
+    assert read(path, "texts")["id"] == ["12345678901234567890", "1", "2"]
 
 
 def test_folders(saved, tmp_path):
