@@ -41,7 +41,12 @@ class Model:
 
     @classmethod
     def from_bytes(cls, file: bytes) -> "Model":
-        return cls(_core.Model.load(file))
+        core = _core.Model.load(file)
+        try:
+            _ = _core.deciding_columns(core), core.findings
+        except UnicodeDecodeError as error:
+            raise LiftwoodError(f"The model is damaged: the name {error.object!r} is not UTF-8.") from None
+        return cls(core)
 
     @classmethod
     def from_arrays(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import runpy
+import zlib
 from pathlib import Path
 
 import liftwood as lw
@@ -40,3 +41,10 @@ def test_a_saved_model_opens_whole_and_gives_the_same_bits(file, newest_format):
     if MAKER["format_of"](saved) == newest_format:
         assert model.to_bytes() == saved
         assert model.signature == hashlib.sha256(saved).hexdigest()
+
+
+@pytest.mark.parametrize("name", [b"age", b"postage", b"customer", b"overlap"])
+def test_a_name_that_is_not_text_is_refused_behind_a_matching_checksum(name):
+    body = (FIXTURES / "format-1/budget.lw").read_bytes()[:-4].replace(name, name[:-1] + b"\xff", 1)
+    with pytest.raises(lw.LiftwoodError, match="not UTF-8"):
+        lw.Model.from_bytes(body + zlib.crc32(body).to_bytes(4, "little"))
