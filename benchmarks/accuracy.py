@@ -1,10 +1,10 @@
 """The error of each tool's effects on simulated experiments: root mean square, on 10,000 new rows.
 
-    python benchmarks/accuracy.py [--cache FILE] [--peers-only]
+    python benchmarks/accuracy.py [--worlds FOLDER] [--cache FILE] [--peers-only]
 
-The worlds are those of simulator.py, and of ../shared/worlds.py where that exists. Peers are slow, so
---cache reads their errors from a file that --peers-only has filled.
-They are not run on the world of a million rows.
+The worlds are those of simulator.py, and with --worlds those of FOLDER/worlds.py, whose recorded errors
+are in FOLDER/peers.json. Peers are slow, so --cache reads their errors from a file that --peers-only has
+filled. They are not run on the world of a million rows.
 """
 
 import argparse
@@ -18,13 +18,11 @@ import simulator
 from peers import PEERS
 from timing import ROLES, print_header, print_row
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-
-def all_worlds():
+def all_worlds(folder):
     modules = [simulator]
-    if (SHARED / "worlds.py").exists():
-        sys.path.append(str(SHARED))
+    if folder:
+        sys.path.append(str(folder))
         modules.insert(0, __import__("worlds"))
     for module in modules:
         for name, world in module.WORLDS.items():
@@ -63,14 +61,15 @@ def peer_errors(name, train, test, truth, cache, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--worlds", type=Path, metavar="FOLDER", help="holds worlds.py and peers.json")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--peers-only", action="store_true", help="only fill the cache")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    recorded = json.loads((SHARED / "peers.json").read_text())["worlds"] if SHARED.exists() else {}
+    recorded = json.loads((options.worlds / "peers.json").read_text())["worlds"] if options.worlds else {}
 
     print_header("World", "auto", "boost", "forest", *PEERS, "Best recorded", "auto / best", "Regret / best")
-    for name, train, test, truth in all_worlds():
+    for name, train, test, truth in all_worlds(options.worlds):
         peers = peer_errors(name, train, test, truth, options.cache, options.peers_only or not options.cache)
         if options.peers_only:
             continue
