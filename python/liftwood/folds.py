@@ -1,14 +1,4 @@
-"""Folds and holdouts that depend on each row's key, and never on its position.
-
-A Spark table goes to `liftwood.spark.folds.with_folds(table, plan)`, which returns its DataFrame with
-one more int32 column, `plan.column`. It gets the same folds as a local table by these steps:
-
-1. `hashes, missing = plan.hash_rows(batch)` for each Arrow batch of `plan.columns`, in that order and
-   under those names. Pass the total of `missing` to `plan.refuse_missing`.
-2. If `plan.is_key`, every copy number is 0. Otherwise number the rows that share both words of a hash
-   0, 1, 2 and so on, in any order: by a window, or by `number_copies` once they are in one place.
-3. `plan.draw(hashes, copies)` gives the folds.
-"""
+"""Folds and holdouts that depend on each row's key, and never on its position."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.tables import Table, as_table, batch_rows
+from liftwood.text import counted
 
 MOST_FOLDS = 100
 
@@ -47,7 +38,7 @@ class FoldPlan:
     def refuse_missing(self, rows: int) -> None:
         if rows and not self.allows_missing:
             raise LiftwoodError(
-                f'Column "{self.columns[0]}" is missing in {rows} row{"s" * (rows != 1)}, '
+                f'Column "{self.columns[0]}" is missing in {counted(rows, "row")}, '
                 "so their folds cannot be drawn. Fill them in, or leave them out."
             )
 
@@ -113,21 +104,21 @@ def unused_name(table: Table, stem: str) -> str:
     return stem
 
 
-def _opened(table: Any, columns: Sequence[str] | None, key: str | None) -> Table:
-    """A file is read whole, with its types, since its rows are handed back."""
+def _opened(table: Any, columns: Sequence[str] | None, key: str | None) -> tuple[Table, list[str]]:
+    """The table, and the columns that make a row's content. A file is read whole, to be handed back."""
+    from liftwood.tables.file import PathTable
+
     source = as_table(table, columns)
     keys = [] if key is None else [key]
     source.expect_names(keys)
     source.positions(keys)
-    if not source.needs_types:
-        return source
-    import pyarrow as pa
-
-    source.expect_types({"columns": source.names, "labels": keys})
-    batches = list(source.batches(source.names))
-    if not batches:
+    if not isinstance(source, PathTable):
+        return source, source.names
+    whole = source.whole(labels=keys)
+    if not len(whole):
         raise LiftwoodError("The table has no rows.")
-    return as_table(pa.Table.from_batches(batches))
+    # A column without a name is mostly the row's position, which must not decide its fold.
+    return as_table(whole), source.names
 
 
 def spark_folds(source: Table, plan: FoldPlan) -> Any:
@@ -154,10 +145,10 @@ def with_folds(
     import pyarrow as pa
 
     key = id if cluster is None else cluster
-    source = _opened(table, columns, key)
+    source, content = _opened(table, columns, key)
     if column in source.names:
         raise LiftwoodError(f'The table already has a column "{column}". Name another with column=.')
-    plan = plan_folds(column, source.names, key, even_cuts(folds), random_state)
+    plan = plan_folds(column, content, key, even_cuts(folds), random_state)
     if source.capacity:
         return spark_folds(source, plan)
     return source.with_columns(pa.table({column: plan.local_folds(list(source.batches(plan.columns)))}))
@@ -176,9 +167,9 @@ def train_test_split(
     import pyarrow as pa
 
     key = id if cluster is None else cluster
-    source = _opened(table, columns, key)
+    source, content = _opened(table, columns, key)
     name = unused_name(source, "liftwood_part")
-    plan = plan_folds(name, source.names, key, holdout_cuts(test_size, "test_size"), random_state)
+    plan = plan_folds(name, content, key, holdout_cuts(test_size, "test_size"), random_state)
     if source.capacity:
         frame = spark_folds(source, plan)
         train, test = (frame.filter(frame[name] == part).drop(name) for part in (1, 0))

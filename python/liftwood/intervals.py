@@ -1,8 +1,6 @@
 """Standard errors and intervals for each row's effects."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from statistics import NormalDist
 from typing import Any
@@ -12,7 +10,7 @@ import pyarrow as pa
 
 from liftwood.errors import LiftwoodError
 from liftwood.model import Model
-from liftwood.scoring import arm_suffixes
+from liftwood.scoring import arm_suffixes, numbered_apart
 from liftwood.tables import Table, batch_rows
 
 _PARTS = ("", "_se", "_low", "_high")
@@ -24,7 +22,7 @@ class _Intervals:
             raise LiftwoodError(f"level must be between 0 and 1, not {level!r}.")
         self._model, self._threads = model, threads
         self._errors = NormalDist().inv_cdf((1 + level) / 2)
-        offers = arm_suffixes(model.arms)[1:]
+        offers = numbered_apart(arm_suffixes(model.arms)[1:], _PARTS)
         self.schema = pa.schema(
             [(f"{prefix}effect_{arm}{part}", pa.float64()) for arm in offers for part in _PARTS]
         )
@@ -40,26 +38,14 @@ class _Intervals:
         return pa.record_batch(columns, schema=self.schema)
 
 
-@contextmanager
-def _in_task(shipped: Any, level: float) -> Iterator[Callable[[Any], Any]]:
-    model = shipped.open()
-    intervals = _Intervals(model, level, "", 1)
-    yield lambda inputs: intervals.score(pa.RecordBatch.from_arrays(inputs, model.features)).columns
-
-
 def effect_intervals(model: Model, table: Table, level: float, prefix: str, threads: int) -> Any:
     intervals = _Intervals(model, level, prefix, threads)
     table.refuse_clash(intervals.schema.names)
     if table.capacity:
-        from liftwood.spark.backends import Addition, add_columns
-        from liftwood.spark.shipping import ship
-        from liftwood.spark.table import SparkTable
+        from liftwood.spark.scoring import with_feature_columns
 
-        assert isinstance(table, SparkTable)
-        start = partial(_in_task, ship(model, table.spark), level)
-        return add_columns(
-            table.frame, Addition(table.positions(model.features), intervals.schema, start), None
-        )
+        make = partial(_Intervals, level=level, prefix=prefix)
+        return with_feature_columns(model, table, intervals.schema, make)
     added = pa.Table.from_batches(map(intervals.score, table.batches(model.features)), intervals.schema)
     model.warn_of_new_categories(intervals.new_categories)
     return table.with_columns(added)

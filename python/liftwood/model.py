@@ -17,6 +17,10 @@ from liftwood import _core
 from liftwood.errors import LiftwoodError, LiftwoodWarning
 from liftwood.parameters import thread_count, to_json
 from liftwood.tables import ColumnTypes, Table, as_table, batch_rows
+from liftwood.text import counted
+
+LEAF, AT_MOST, EQUALS = range(3)
+"""Kinds of node in `_core.tree_nodes`. Any other splits categories."""
 
 _MOST_FILE_BYTES = 2 << 30
 _TYPES_IN_FILES = {"number": "numbers", "category": "texts", "numbered category": "labels", "empty": "texts"}
@@ -204,8 +208,8 @@ class Model:
     def warn_of_new_categories(self, rows_by_feature: Mapping[int, int]) -> None:
         for feature, rows in sorted(rows_by_feature.items()):
             warnings.warn(
-                f'Column "{self._features[feature]}" has a category that training never met in {rows} '
-                f"row{'s' * (rows != 1)}, scored as the rarest categories are.",
+                f'Column "{self._features[feature]}" has a category that training never met in '
+                f"{counted(rows, 'row')}, scored as the rarest categories are.",
                 LiftwoodWarning,
                 stacklevel=3,
             )
@@ -214,7 +218,7 @@ class Model:
         return type(self).from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
-        sizes = f"{self.core.trees} trees, {len(self._features)} features"
+        sizes = f"{counted(self.core.trees, 'tree')}, {counted(len(self._features), 'feature')}"
         return f"<liftwood.Model {self.signature[:12]}: {sizes}, arms {self._arms}>"
 
 

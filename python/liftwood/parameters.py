@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -49,6 +49,20 @@ def plain(value: Any) -> Any:
 def _key(key: Any) -> str:
     """A name, or an arm's label."""
     return str(int(key) if isinstance(key, int | float) and key == int(key) else key)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def named_columns(options: Mapping[str, Any]) -> list[str]:
+    """Every text among the options, of training or of judging, that may be a column's name."""
+    others = {each.name for each in all_parameters() if each.type not in ("column", "columns", "propensity")}
+    return list(_texts(plain([value for name, value in options.items() if name not in others])))
 
 
 def to_json(value: Any) -> str:

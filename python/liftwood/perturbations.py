@@ -12,6 +12,7 @@ from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.tables import Table
 from liftwood.tables.arrow import ArrowTable, to_arrow
+from liftwood.tables.base import batch_arrays
 
 _MOVABLE_TYPES = {"halffloat": pa.float32(), "string": pa.large_string(), "binary": pa.large_binary()}
 _SPARK_TYPES = {
@@ -51,14 +52,10 @@ def _movable(array: pa.Array) -> pa.Array:
 
 
 def in_memory(table: Table, columns: list[str]) -> pa.Table:
-    def arrays_of(batch: Any) -> list[Any]:
-        if not isinstance(batch, tuple):
-            return [batch[name] for name in columns]
-        first, parts = batch
-        return list(parts) if isinstance(first, int) else [first[:, position] for position in parts]
-
     def table_of(batch: Any) -> pa.Table:
-        arrays = [_movable(to_arrow(*column)) for column in zip(arrays_of(batch), columns, strict=True)]
+        arrays = [
+            _movable(to_arrow(*column)) for column in zip(batch_arrays(batch, columns), columns, strict=True)
+        ]
         return pa.table(arrays, names=columns)
 
     return pa.concat_tables(map(table_of, table.batches(columns)))

@@ -17,15 +17,20 @@ from liftwood.tables import ColumnTypes, batch_rows
 
 def arm_suffixes(arms: Sequence[Any]) -> list[str]:
     """Each arm as a part of a column's name. Arms that would share one, in any case, are numbered."""
-    suffixes: list[str] = []
-    for arm in arms:
-        suffix = stem = re.sub(r"[\W_]+", "_", str(arm))
-        copies = 1
-        while suffix.lower() in map(str.lower, suffixes):
-            copies += 1
-            suffix = f"{stem}_{copies}"
-        suffixes.append(suffix)
-    return suffixes
+    return numbered_apart([re.sub(r"[\W_]+", "_", str(arm)) for arm in arms])
+
+
+def numbered_apart(stems: Sequence[str], endings: Sequence[str] = ("",)) -> list[str]:
+    """The stems, numbered where one with any of the endings would repeat an earlier name, in any case."""
+    names, taken, copies = [], set[str](), Counter[str]()
+    for stem in stems:
+        name = stem
+        while any((name + ending).lower() in taken for ending in endings):
+            copies[stem.lower()] += 1
+            name = f"{stem}_{copies[stem.lower()] + 1}"
+        taken.update((name + ending).lower() for ending in endings)
+        names.append(name)
+    return names
 
 
 def deciding_types(model: Model, id: str | None = None) -> ColumnTypes:

@@ -13,6 +13,7 @@ import liftwood
 from liftwood.errors import LiftwoodError
 from liftwood.parameters import all_parameters
 from liftwood.tables import Table, as_table
+from liftwood.tables.arrays import MatrixTable
 from liftwood.training import train
 
 # The arguments of `fit` become columns of these names.
@@ -84,7 +85,7 @@ class UpliftEstimator(BaseEstimator):  # type: ignore[misc]
         self.arms_ = np.array(self.model_.arms)
         self.n_features_in_ = len(table.names)
         self.feature_names_in_ = np.array(table.names, dtype=object)
-        if not (hasattr(X, "columns") or hasattr(X, "schema")):
+        if isinstance(table, MatrixTable):
             del self.feature_names_in_
         return self
 

@@ -1,7 +1,7 @@
 """Users' text, as people see it."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _TYPESET = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "-----''\"\"")
 
@@ -13,6 +13,15 @@ def printable_text(value: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def text_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """The first column is aligned left and the others right."""
+    lines = [[printable_text(cell) for cell in row] for row in [header, *rows]]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip() for name, *cells in lines
+    )
 
 
 def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:

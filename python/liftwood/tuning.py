@@ -10,12 +10,13 @@ from typing import Any
 from liftwood.errors import LiftwoodError
 from liftwood.evaluation.crossing import Crossing
 from liftwood.evaluation.results import Estimate, Evaluation
-from liftwood.evaluation.wording import text_table, with_error
+from liftwood.evaluation.wording import with_error
 from liftwood.folds import even_cuts, holdout_cuts
 from liftwood.model import Model
 from liftwood.parameters import all_parameters, plain
 from liftwood.policy.budget import Costs
 from liftwood.progress import Reporter, reporting
+from liftwood.text import counted, text_table
 from liftwood.training import train
 
 Grid = Mapping[str, Iterable[Any]]
@@ -156,8 +157,7 @@ def tune(
 
     fits = len(candidates) * crossing.folds + 1
     if progress in (None, True):
-        plan = f"{len(candidates):,} candidate{'s' * (len(candidates) > 1)}"
-        plan += f" in {crossing.folds} fold{'s' * (crossing.folds > 1)}"
+        plan = f"{counted(len(candidates), 'candidate')} in {counted(crossing.folds, 'fold')}"
         print(f"Tuning takes {fits:,} fits: {plan}, then the best on all rows.", file=sys.stderr, flush=True)
     trials, sense = [], 1
     with reporting(progress) as reporter:

@@ -9,6 +9,7 @@ import typer
 from liftwood import __version__
 from liftwood.cli import demo, diff, evaluate, explain, export, policy, rules, score, train, tune, verify
 from liftwood.errors import LiftwoodError, LiftwoodWarning
+from liftwood.text import printable_text
 
 app = typer.Typer(
     help="Learn who should get which offer from an experiment, and apply it.",
@@ -49,7 +50,7 @@ def _common_options(
 
 
 def _show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    print(f"Warning: {printable_text(message)}", file=sys.stderr)
 
 
 class _WithoutPandas:
@@ -67,6 +68,6 @@ def main() -> None:
     try:
         app(prog_name="liftwood")
     except LiftwoodError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {printable_text(error)}")
     except MemoryError:
         sys.exit("Error: there is not enough memory. Use fewer rows or features, or Spark.")

@@ -1,5 +1,6 @@
 """`liftwood demo`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -45,6 +46,9 @@ def demo(
     from liftwood.report import write_report
     from liftwood.simulation import ARMS, simulate_campaign
 
+    for name in ("experiment.csv", "model.lw", "report.html"):
+        if os.path.lexists(output / name):
+            raise LiftwoodError(f"{output / name} already exists. Remove it, or name another folder with -o.")
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

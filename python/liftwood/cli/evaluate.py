@@ -37,7 +37,7 @@ def _scores(given: list[str], columns: list[str]) -> Any:
 @training_options(required=False)
 def evaluate(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="[MODEL] FILE", help="A saved model, if any, and a table.")
+        list[str], typer.Argument(metavar="[MODEL] FILE", help="A saved model, if any, and a table.")
     ],
     policy: Annotated[
         list[str] | None, typer.Option(help="A column of arms to judge. May be repeated.")
@@ -70,7 +70,7 @@ def evaluate(
 
     if len(paths) > 2:
         raise LiftwoodError(f"Give a table, or a model and a table, not {len(paths)} files.")
-    if paths[-1].suffix == ".lw":
+    if Path(paths[-1]).suffix == ".lw":
         raise LiftwoodError(f"{paths[-1]} is a model. Give a table of held-out rows after it.")
     if report is not None:
         refuse_overwrite(report, paths)

@@ -54,6 +54,11 @@ def explain(
 
     if (file is None) != (output is None) or (file is None and (outcomes or prefix)):
         raise LiftwoodError("To explain rows, give both a FILE and --output.")
+    if options["master"] or options["remote"]:
+        raise LiftwoodError(
+            "explain runs in this process, so it takes no --master or --remote. "
+            "On Spark, call model.explain(df).transform() from Python."
+        )
     if max_depth is not None and tree is None:
         raise LiftwoodError("--max-depth applies only with --tree.")
     for target in filter(None, [output, plot]):

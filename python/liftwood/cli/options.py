@@ -16,8 +16,9 @@ from liftwood.parameters import Parameter, all_parameters
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+# Text, since a Path cannot tell hdfs:///data from hdfs://data.
 InputFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A table: CSV, Parquet and more, or a folder.")
+    str, typer.Argument(metavar="FILE", help="A table: CSV, Parquet and more, or a folder.")
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -84,15 +85,19 @@ def file_options() -> Callable[[Command], Command]:
     return _adding([*reading, master, remote])
 
 
-def open_file(path: Path, options: Mapping[str, Any]) -> Any:
+def open_file(path: str | Path, options: Mapping[str, Any]) -> Any:
     """The file as a table, which has a `capacity` if it is on Spark."""
     from liftwood.tables.file import PathTable
 
-    given = {field.name: options[field.name] for field in fields(FileOptions) if options.get(field.name)}
+    given = {
+        each.name: options[each.name] for each in fields(FileOptions) if options.get(each.name) is not None
+    }
     if not (options.get("master") or options.get("remote")):
         return PathTable(path, FileOptions(**given))
     if not find_spec("pyspark"):
-        raise LiftwoodError("--master and --remote need PySpark: pip install 'liftwood[spark]'.")
+        raise LiftwoodError(
+            '--master and --remote need PySpark. In a clone of Liftwood, run: pip install ".[spark]"'
+        )
     from liftwood.spark.files import open_on_spark
 
     return open_on_spark(path, FileOptions(**given), options.get("master"), options.get("remote"))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from liftwood.text import printable_text
+from liftwood.text import printable_text, text_table
 
 
 def print_json(result: Any) -> None:
@@ -18,9 +18,4 @@ def printable(value: Any) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The first column is aligned left and the others right."""
-    lines = [list(header), *([printable(cell) for cell in row] for row in rows)]
-    widths = [max(len(line[i]) for line in lines) for i in range(len(header))]
-    for first, *rest in lines:
-        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
-        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
+    print(text_table(header, (map(printable, row) for row in rows)))

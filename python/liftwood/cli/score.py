@@ -1,6 +1,5 @@
 """`liftwood score`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -45,9 +44,7 @@ def print_summary(summary: dict[str, Any]) -> None:
 def score(
     model: ModelFile,
     file: InputFile,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="Where to write the rows with their scores.")
-    ],
+    output: Annotated[str, typer.Option("--output", "-o", help="Where to write the rows with their scores.")],
     prefix: Annotated[str, typer.Option(help="Put this before the new columns' names.")] = "",
     holdback: Annotated[
         float, typer.Option(help="Assign this random share of the rows to the control, and log propensities.")

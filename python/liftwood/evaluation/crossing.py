@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liftwood import _core
-from liftwood.evaluation.opening import named_columns
 from liftwood.evaluation.results import Evaluation, from_dict
 from liftwood.folds import plan_folds, spark_folds, unused_name
 from liftwood.model import Model
-from liftwood.parameters import thread_count, to_json
+from liftwood.parameters import named_columns, plain, thread_count, to_json
 from liftwood.progress import Reporter
 from liftwood.tables import Table, as_table, batch_rows
+from liftwood.tables.base import batch_arrays
 
 _LIMITS = ("budget", "max_treated")
 _MONEY = ("outcome_value", "costs")
@@ -35,19 +35,13 @@ def judge(
     return from_dict(Evaluation, {**json.loads(figures), "signatures": signatures, **more})
 
 
-def _arrays(batch: Any, columns: list[str]) -> list[Any]:
-    if not isinstance(batch, tuple):
-        return [batch.column(name) for name in columns]
-    return list(batch[1]) if isinstance(batch[0], int) else [batch[0][:, i] for i in batch[1]]
-
-
 class _HeldTable(Table):
     """Some columns of a local table, read once, which any number of threads may then read."""
 
     def __init__(self, source: Table, columns: list[str]) -> None:
         self.names = list(source.names)
         self._parts = [
-            (batch_rows(batch), dict(zip(columns, _arrays(batch, columns), strict=True)))
+            (batch_rows(batch), dict(zip(columns, batch_arrays(batch, columns), strict=True)))
             for batch in source.batches(columns)
         ]
 
@@ -115,7 +109,7 @@ class Crossing:
         else:
             self._folded = _HeldTable(source, used)
             self._folded.add_column(self._column, plan.local_folds(self._folded.batches(plan.columns)))
-        if any(options.get(name) for name in (*_MONEY, "policies", "scores")):
+        if any(plain(options.get(name)) for name in (*_MONEY, "policies", "scores")):
             # A mistake in these would otherwise show only after the fits.
             judge(as_table(self._folded), {**self._options, **roles, "propensity": None}, [], None)
 

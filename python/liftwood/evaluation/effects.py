@@ -7,12 +7,14 @@ from typing import Any
 
 from liftwood import _core
 from liftwood.errors import LiftwoodError
-from liftwood.evaluation.opening import open_table, warn_of
+from liftwood.evaluation.opening import open_table
 from liftwood.evaluation.results import Estimate, Label, from_dict
-from liftwood.evaluation.wording import text_table, with_error
+from liftwood.evaluation.wording import with_error
 from liftwood.model import Check
 from liftwood.parameters import thread_count, to_json
 from liftwood.progress import Reporter, reporting
+from liftwood.text import text_table
+from liftwood.warning import warn_of
 
 _FOR_POLICIES = (
     "policies",

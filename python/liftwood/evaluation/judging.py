@@ -6,12 +6,13 @@ from typing import Any
 
 from liftwood.errors import LiftwoodError
 from liftwood.evaluation.crossing import Crossing, judge
-from liftwood.evaluation.opening import open_table, warn_of
+from liftwood.evaluation.opening import open_table
 from liftwood.evaluation.results import Evaluation
 from liftwood.folds import even_cuts
 from liftwood.model import Model
 from liftwood.policy.budget import Costs
 from liftwood.progress import Reporter, reporting
+from liftwood.warning import warn_of
 
 Columns = str | Sequence[str]
 
@@ -84,5 +85,5 @@ def cross_evaluate(
     known = {check.kind for check in evaluation.checks}
     more = [check for check in models[0].checks if check.is_warning and check.kind not in known]
     evaluation = replace(evaluation, checks=evaluation.checks + more)
-    warn_of(evaluation.checks)
+    warn_of(evaluation.checks, models)
     return evaluation

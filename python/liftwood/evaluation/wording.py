@@ -1,11 +1,10 @@
 """An evaluation in words, and as text tables."""
 
 import math
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from liftwood.evaluation.results import Estimate, Evaluation, Verdict
-from liftwood.text import printable_text
+from liftwood.text import printable_text, text_table
 
 
 def _decimals(estimate: Estimate) -> int:
@@ -20,12 +19,6 @@ def with_error(estimate: Estimate | None) -> str:
         return "-"
     decimals = _decimals(estimate)
     return f"{estimate.value:,.{decimals}f} ({estimate.se:,.{decimals}f})"
-
-
-def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [[printable_text(cell) for cell in row] for row in [header, *rows]]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
 
 
 def _amount(evaluation: Evaluation, gain: Estimate, sign: int = 1) -> str:
@@ -48,7 +41,8 @@ def verdict_of(evaluation: Evaluation) -> Verdict:
     policy = evaluation.policy
     if evaluation.is_limited:
         gain = policy.gain_over_random
-        rival, advice = "spending as much at random", "choose at random"
+        rival = "spending as much at random"
+        advice = advice if is_control else "choose at random"
         is_clear = gain.low > 0
     else:
         gain = policy.gain_over_best_arm

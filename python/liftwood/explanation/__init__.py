@@ -1,7 +1,7 @@
 """Which features drive a model's effects, overall and for each row."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class Explanation:
         """What a few ranges or categories of the feature add to each effect."""
         [index] = _core.find_columns(self.model.features, [feature])
         values, contributions, _ = self._made_up
-        return groups_of(self.model.manifest["features"][index], values[index], contributions[:, index])
+        return groups_of(self.model.outline["features"][index], values[index], contributions[:, index])
 
     @cached_property
     def contributions(self) -> NDArray[np.float64]:
@@ -96,9 +96,11 @@ class Explanation:
         rows = self._rows(outcomes=outcomes, prefix=prefix)
         self._source.refuse_clash(rows.schema.names)
         if self._source.capacity:
-            from liftwood.explanation.spark import with_contributions
+            from liftwood.explanation.rows import RowExplainer
+            from liftwood.spark.scoring import with_feature_columns
 
-            return with_contributions(self.model, self._source, rows.schema, outcomes=outcomes)
+            make = partial(RowExplainer, outcomes=outcomes)
+            return with_feature_columns(self.model, self._source, rows.schema, make)
         added = pa.Table.from_batches(map(rows.score, self._source.batches(self.model.features)), rows.schema)
         self.model.warn_of_new_categories(rows.new_categories)
         return self._source.with_columns(added)

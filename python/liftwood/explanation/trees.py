@@ -7,10 +7,8 @@ from typing import Any
 
 from liftwood import _core
 from liftwood.errors import LiftwoodError
-from liftwood.model import Model
-from liftwood.text import printable_text
-
-_LEAF, _AT_MOST, _EQUALS = range(3)
+from liftwood.model import AT_MOST, EQUALS, LEAF, Model
+from liftwood.text import counted, printable_text
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,9 @@ def category_name(feature: Mapping[str, Any], bin: int) -> str:
 def _conditions(feature: Mapping[str, Any], kind: int, threshold: float, bins: list[int]) -> list[str]:
     """For the left child and the right one, apart from missing values."""
     name, limit = feature["name"], repr(threshold).removesuffix(".0")
-    if kind == _AT_MOST:
+    if kind == AT_MOST:
         return [f"{name} <= {limit}", f"{name} > {limit}"]
-    if kind == _EQUALS:
+    if kind == EQUALS:
         return [f"{name} = {limit}", f"{name} != {limit}"]
     other = len(feature["categories"]) + 1
     named = [bin for bin in range(1, other) if (bin in bins) != (other in bins)]
@@ -48,7 +46,7 @@ def branches(model: Model, index: int, max_depth: int | None = None) -> Iterator
     """Depth first. A model's only tree holds its outcomes; one of several holds what it adds to them."""
     if index not in range(model.core.trees):
         raise LiftwoodError(f"There is no tree {index!r}: the model has {model.core.trees}, numbered from 0.")
-    nodes, features = _core.tree_nodes(model.core, int(index)), model.manifest["features"]
+    nodes, features = _core.tree_nodes(model.core, int(index)), model.outline["features"]
     base, divisor = _core.base_and_divisor(model.core)
     if model.core.trees > 1:
         base = [0.0] * len(base)
@@ -56,13 +54,13 @@ def branches(model: Model, index: int, max_depth: int | None = None) -> Iterator
     while waiting:
         node, depth, condition = waiting.pop()
         kind, feature, threshold, missing_left, left, rows, bins, values = nodes[node]
-        is_cut = kind != _LEAF and max_depth is not None and depth >= max_depth
+        is_cut = kind != LEAF and max_depth is not None and depth >= max_depth
         yield Branch(depth, condition, rows, [v / divisor + base[i] for i, v in enumerate(values)], is_cut)
-        if kind == _LEAF or is_cut:
+        if kind == LEAF or is_cut:
             continue
         sides = _conditions(features[feature], kind, threshold, bins)
         sides[not missing_left] += " or missing"
-        if kind == _AT_MOST and threshold == float("inf") and not missing_left:
+        if kind == AT_MOST and threshold == float("inf") and not missing_left:
             sides = [f"{features[feature]['name']} is {state}" for state in ("present", "missing")]
         waiting += [(left + 1, depth + 1, sides[1]), (left, depth + 1, sides[0])]
 
@@ -77,7 +75,11 @@ def leaf_parts(model: Model, values: list[float]) -> list[str]:
 def tree_text(model: Model, index: int, max_depth: int | None) -> str:
     lines = []
     for branch in branches(model, index, max_depth):
-        line = "|   " * branch.depth + branch.condition + (f" ({branch.rows:,} rows)" if branch.rows else "")
+        line = (
+            "|   " * branch.depth
+            + branch.condition
+            + (f" ({counted(branch.rows, 'row')})" if branch.rows else "")
+        )
         if branch.values:
             line += ": " + ", ".join(leaf_parts(model, branch.values))
         lines.append(line + " ..." * branch.is_cut)

@@ -26,6 +26,7 @@ class Role(Enum):
     NUMBER = auto()
     LABEL = auto()
     TEXT = auto()
+    KEPT = auto()
 
 
 class Columns:
@@ -74,6 +75,8 @@ class Columns:
             return self._number(name)
         if role is Role.INFERRED:
             return self._inferred(name)
+        if role is Role.KEPT:
+            return self._kept(name)
         return (self.lossless(name) or self._grouped(name) if role is Role.LABEL else None) or self._text
 
     def lossless(self, name: str) -> Reading | None:
@@ -137,6 +140,14 @@ class Columns:
         self._refuse_strays(name, numbers.SPELLINGS, "holds numbers", categorical=True)
         whole = found and found <= _INTEGERS and not survey.traits & {"dressed", "beyond int64"}
         return self._numbers(name, pa.int64() if whole else pa.float64())
+
+    def _kept(self, name: str) -> Reading:
+        try:
+            reading = self._inferred(name)
+        except LiftwoodError:
+            return self._text
+        is_rounded = reading.type == pa.float64() and self._surveys[name].counts["long integer"]
+        return self._text if is_rounded else reading
 
     def _is_mostly_words(self, name: str, value_count: int) -> bool:
         survey = self._surveys[name]

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
 
 from liftwood.errors import LiftwoodError
+from liftwood.files.folders import folder_keys, is_hidden, refuse_table_log
 from liftwood.files.formats import Format, input_format, open_utf8, reading
 from liftwood.files.json_file import JsonFile, common_type
 from liftwood.files.options import FileOptions
@@ -18,9 +18,6 @@ from liftwood.files.streams import Chunk, batch_of
 from liftwood.files.text_file import TextFile
 
 Part = TextFile | JsonFile | ParquetFile | ArrowFile
-
-_HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
-_TABLE_LOGS = ("_delta_log", ".hoodie")
 
 
 class Source:
@@ -33,11 +30,12 @@ class Source:
         if not any(part.schema.names for part in self.parts):
             raise LiftwoodError(f"{path} is empty.")
         stored = self._stored_schema()
-        self._keys = {part.path: _partition_keys(part.path.relative_to(path)) for part in self.parts}
+        self._keys = {part.path: folder_keys(part.path.relative_to(path).parent) for part in self.parts}
         self.key_names = key_names = self._key_names(stored)
         self.schema = pa.schema(
             [*stored, *(pa.field(name, pa.string()) for name in key_names)], stored.metadata
         )
+        self.has_stored_keys = any(len(keys) > len(key_names) for keys in self._keys.values())
         first = self.parts[0]
         self.unnamed = first.unnamed
         self.separator = first.layout.dialect.separator if isinstance(first, TextFile) else None
@@ -122,9 +120,8 @@ def _files(path: Path) -> list[Path]:
         raise LiftwoodError(f"{path} {problem}.")
     files = []
     for name in sorted(os.listdir(path)):  # noqa: PTH208
-        if name in _TABLE_LOGS:
-            raise LiftwoodError(f"{path} is a Delta or Hudi table, whose files hold old rows too. Use Spark.")
-        if not name.startswith((".", "_")) or ("=" in name and name[0] == "_"):
+        refuse_table_log(name, path)
+        if not is_hidden(name):
             files += _files(path / name)
     return files
 
@@ -146,8 +143,3 @@ def _open_part(file: Path, found: Format, options: FileOptions) -> Part:
         if found is Format.ARROW:
             return ArrowFile(file)
         return JsonFile(file, options) if found is Format.JSON_LINES else TextFile(file, options)
-
-
-def _partition_keys(relative: Path) -> dict[str, str | None]:
-    pairs = (folder.split("=", 1) for folder in relative.parent.parts if "=" in folder)
-    return {unquote(key): None if value == _HIVE_MISSING else unquote(value) for key, value in pairs}

@@ -29,9 +29,9 @@ def open_table(path: PathLike, options: FileOptions | None = None) -> "FileTable
 
 
 class FileTable:
-    def __init__(self, path: Path, options: FileOptions) -> None:
+    def __init__(self, path: Path, options: FileOptions, source: Source | None = None) -> None:
         self.path = path
-        self.source = Source(path, options)
+        self.source = source or Source(path, options)
         self.names: list[str] = [name for name in self.source.schema.names if name not in self.source.unnamed]
         self._known = set(self.source.schema.names)
         self._options = options
@@ -79,6 +79,7 @@ class FileTable:
         numbers: Sequence[str] = (),
         labels: Sequence[str] = (),
         texts: Sequence[str] = (),
+        kept: Sequence[str] = (),
         dates: Sequence[str] = (),
         not_dates: Sequence[str] = (),
         output: PathLike | None = None,
@@ -87,7 +88,8 @@ class FileTable:
         """Settle the types of `columns` from all their values.
 
         `numbers` must be numbers, `labels` are numbers only if all are plain ones, `texts`
-        stay text, and the rest is inferred. Of the numbers, a model knew some to be `dates` and some
+        stay text, and the rest is inferred; if `kept`, only where that neither fails nor rounds.
+        Of the numbers, a model knew some to be `dates` and some
         `not_dates`. `output` is where `with_originals` will be written: if
         that format has types, the input's text becomes numbers there where nothing is lost.
 
@@ -95,7 +97,7 @@ class FileTable:
         `with_originals` raises WrongGuessError before it ends unless all the rows give the same.
         """
         self._held_dates = dict.fromkeys(dates, True) | dict.fromkeys(not_dates, False)
-        by_role = {Role.LABEL: labels, Role.TEXT: texts, Role.NUMBER: numbers}
+        by_role = {Role.KEPT: kept, Role.LABEL: labels, Role.TEXT: texts, Role.NUMBER: numbers}
         declared = {name: role for role, names in by_role.items() for name in names}
         wanted = {name: (self.resolve(name), declared.get(name, Role.INFERRED)) for name in columns}
         _core.find_columns(self.names, [column for column, _ in wanted.values() if column not in self._known])

@@ -9,6 +9,7 @@ from liftwood.errors import LiftwoodError
 from liftwood.explanation.trees import branches, leaf_parts
 from liftwood.model import Model
 from liftwood.plots.style import FAINT, MUTED, arm_colour, drawing, short
+from liftwood.text import counted
 
 if TYPE_CHECKING:
     from liftwood.explanation import Explanation
@@ -74,7 +75,7 @@ def plot_tree(model: Model, index: int = 0, *, max_depth: int = 4) -> Figure:
             for child in children.get(node, []):
                 axes.plot([x, x + 0.92, x + 0.92, x + 1], [y, y, *[heights[child]] * 2], color=MUTED, lw=0.8)
             condition = branch.condition.removesuffix(" or missing")
-            notes = ["or missing"] * (condition != branch.condition) + [f"{branch.rows:,} rows"] * bool(
+            notes = ["or missing"] * (condition != branch.condition) + [counted(branch.rows, "row")] * bool(
                 branch.rows
             )
             box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": FAINT}

@@ -8,11 +8,11 @@ from typing import Any
 
 from liftwood import _core
 from liftwood.errors import LiftwoodError
-from liftwood.model import Model
-from liftwood.text import printable_text
+from liftwood.model import AT_MOST, EQUALS, LEAF, Model
+from liftwood.text import counted, printable_text
 
-_LEAF, _AT_MOST, _EQUALS = range(3)
-_Z_95 = 1.96
+Z_95 = 1.96
+"""Standard errors in the margin of a 95% interval."""
 
 
 def _number(value: float) -> str:
@@ -80,13 +80,16 @@ class Rule:
         if self.effect is None or self.effect_se is None:
             return "too few held-out rows to measure" if self.held_out_rows else "no held-out rows"
         subject = "held-out effect" + ("" if self.compared == self.arm else f" of {self.compared} would be")
-        margin = _Z_95 * self.effect_se
+        margin = Z_95 * self.effect_se
         places = max(0, 1 - math.floor(math.log10(margin))) if margin > 1e-12 else 4
         return f"{subject} {self.effect:+,.{places}f} ± {margin:,.{places}f}"
 
     def __str__(self) -> str:
         head = f"If {self.when}" if self.conditions else "For everyone"
-        lines = [f"{head}: {self.arm}", f"    {self.rows:,} rows ({self.share:.1%}); {self.evidence}"]
+        lines = [
+            f"{head}: {self.arm}",
+            f"    {counted(self.rows, 'row')} ({self.share:.1%}); {self.evidence}",
+        ]
         return "\n".join(map(printable_text, lines))
 
 
@@ -105,11 +108,11 @@ class Rules(tuple[Rule, ...]):
 def _narrowed(known: Condition, feature: Mapping[str, Any], node: tuple[Any, ...], left: bool) -> Condition:
     kind, _, threshold, missing_left, _, _, bins, _ = node
     known = replace(known, missing=known.missing and missing_left == left)
-    if kind == _EQUALS:
+    if kind == EQUALS:
         raise LiftwoodError("A tree that tests numbers for equality has no rules. Print it with explain.")
-    if kind == _AT_MOST and left:
+    if kind == AT_MOST and left:
         return replace(known, at_most=threshold if known.at_most is None else min(known.at_most, threshold))
-    if kind == _AT_MOST:
+    if kind == AT_MOST:
         return replace(known, above=threshold if known.above is None else max(known.above, threshold))
     categories = feature["categories"]
     passing = [label for bin, label in enumerate(categories, 1) if (bin in bins) == left]
@@ -123,12 +126,12 @@ def _narrowed(known: Condition, feature: Mapping[str, Any], node: tuple[Any, ...
 
 def _leaves(model: Model) -> Iterator[tuple[int, int, tuple[Condition, ...]]]:
     """Each leaf's number, rows and conditions, from left to right."""
-    nodes, features = _core.tree_nodes(model.core, 0), model.manifest["features"]
+    nodes, features = _core.tree_nodes(model.core, 0), model.outline["features"]
     waiting: list[tuple[int, dict[int, Condition]]] = [(0, {})]
     while waiting:
         at, conditions = waiting.pop()
         kind, index, _, _, first, rows, *_ = nodes[at]
-        if kind == _LEAF:
+        if kind == LEAF:
             yield first, rows, tuple(conditions.values())
             continue
         feature = features[index]

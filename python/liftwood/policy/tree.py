@@ -2,17 +2,17 @@
 
 import json
 import sys
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 from liftwood import _core
-from liftwood.errors import LiftwoodError, LiftwoodWarning
+from liftwood.errors import LiftwoodError
 from liftwood.model import Model
 from liftwood.parameters import thread_count, to_json
 from liftwood.progress import Reporter, reporting
 from liftwood.training import prepare
+from liftwood.warning import warn_of
 
 _LONG_SECONDS = 10
 _FASTER = "Fewer features, a lower max_bins or a lower max_depth make it much shorter."
@@ -57,7 +57,5 @@ def policy_tree(
         model = Model(
             _core.policy_tree(source, text, thread_count(options.get("n_jobs")), reporter, announce)
         )
-    for check in model.checks:
-        if check.is_warning:
-            warnings.warn(check.message, LiftwoodWarning, stacklevel=2)
+    warn_of(model.checks, [model])
     return model

@@ -17,6 +17,8 @@ from liftwood.plots.style import arm_colour, write_figure
 from liftwood.plots.units import PEOPLE, Units, arm_name, gain_of_arm, rounded, scaled, with_margin
 from liftwood.policy import Condition, Rule
 from liftwood.policy import rules as rules_of
+from liftwood.policy.readable import Z_95
+from liftwood.text import counted
 
 _MOST_RULES = 32
 _DRIVERS = 8
@@ -163,7 +165,11 @@ def _checks(evaluation: Evaluation, model: Model | None) -> list[Check]:
             checks.append(replace(check, message=f"In training: {check.message}"))
     if dropped := sum(arm.dropped for arm in evaluation.arms):
         checks.append(
-            Check("dropped", f"{dropped:,} incomplete rows were left out of this evaluation.", False)
+            Check(
+                "dropped",
+                f"This evaluation left out {counted(dropped, 'incomplete row')}.",
+                False,
+            )
         )
     return checks
 
@@ -231,7 +237,7 @@ def _rules(evaluation: Evaluation, tree: Model, units: Units) -> Grid:
     def effect(rule: Rule) -> str:
         if rule.effect is None or rule.effect_se is None:
             return "not measured"
-        margin = 1.96 * rule.effect_se
+        margin = Z_95 * rule.effect_se
         measured = Estimate(rule.effect, rule.effect_se, rule.effect - margin, rule.effect + margin)
         figure = with_margin(scaled(measured, units.effect_scale))
         return figure if rule.compared == rule.arm else f"({arm_name(evaluation, rule.compared)}: {figure})"

@@ -4,21 +4,26 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StringType, StructField, StructType
 
 from liftwood import file_scoring
 from liftwood.errors import LiftwoodError
 from liftwood.files import FileOptions
 from liftwood.files.atomic import PathLike, real_path
+from liftwood.files.folders import folder_keys
 from liftwood.files.formats import Format
+from liftwood.files.key_types import typed_keys
 from liftwood.model import Model
 from liftwood.scoring import Campaign
-from liftwood.spark.columns import numbered
+from liftwood.spark.columns import by_position, chosen, numbered
 from liftwood.spark.jobs import Stage
 from liftwood.spark.parquet import score_parquet
 from liftwood.spark.table import ClusterTable, SparkTable
@@ -45,14 +50,55 @@ def _gist(error: Exception) -> str:
 
 
 class ParquetTable(SparkTable):
+    """Spark would type folder keys by its own rules, so it reads them as text and Liftwood types them."""
+
+    needs_types = True
+
     def __init__(self, spark: Any, path: str) -> None:
         self.path = path
         # Spark reads a path as a pattern, and a path without a scheme on the cluster's own file system.
         literal = re.sub(r"([*?\[\]{}\\])", r"\\\1", path)
+        address = literal if "://" in path else f"file://{literal}"
         try:
-            super().__init__(spark.read.parquet(literal if "://" in path else f"file://{literal}"))
+            frame = spark.read.parquet(address)
+            folders = [unquote(file).rpartition("/")[0] for file in frame.inputFiles()[:1]]
+            below = {key for folder in folders for key in folder_keys(folder)} - folder_keys(path).keys()
+            self._keys = [name for name in frame.columns if name in below]
+            if self._keys:
+                fields = [StructField(f.name, StringType()) if f.name in below else f for f in frame.schema]
+                frame = spark.read.schema(StructType(fields)).parquet(address)
+            super().__init__(frame)
         except Exception as error:
             raise LiftwoodError(f"Spark cannot read {path} as Parquet: {_gist(error)}") from error
+        self._untyped = frame
+
+    @cached_property
+    def _folders(self) -> list[dict[str, str | None]]:
+        rows = chosen(self._untyped, self.positions(self._keys)).distinct().collect()
+        return [dict(zip(self._keys, row, strict=True)) for row in rows]
+
+    def expect_types(self, types: ColumnTypes) -> None:
+        if set(self._keys).isdisjoint(types["columns"]):
+            return
+        typed = typed_keys(self.path, self._keys, self._folders, types)
+        frame, columns = by_position(self._untyped), numbered(len(self.names))
+        for name, values in zip(typed.column_names, typed.columns, strict=True):
+            [at] = self.positions([name])
+            kind = _held_as(values.type)
+            texts = (folder[name] for folder in self._folders)
+            pairs = dict(zip(texts, values.cast(kind).to_pylist(), strict=True))
+            schema = pa.schema([(f"text{at}", pa.string()), (f"value{at}", kind)])
+            lookup = self.spark.createDataFrame(
+                list(pairs.items()), from_arrow_schema(schema, prefer_timestamp_ntz=True)
+            )
+            frame = frame.join(lookup.hint("broadcast"), frame[f"c{at}"] == lookup[f"text{at}"], "left")
+            columns[at] = f"value{at}"
+        self.frame = frame.select(columns).toDF(*self.names)
+        self.fields = self.frame.schema.fields
+
+    def holds_text(self, column: str) -> bool:
+        self.expect_types({"columns": [column], "labels": [column]})
+        return super().holds_text(column)
 
 
 @dataclass(frozen=True)
@@ -123,9 +169,9 @@ def _held_as(kind: Any) -> Any:
 
 
 def _address(path: PathLike) -> str:
-    """A `Path` has made s3://bucket into s3:/bucket."""
-    text, schemes = re.subn(r"^([a-z][a-z0-9+]+):/+", r"\1://", str(path))
-    return text.replace("file://", "/", 1) if schemes else str(real_path(text))
+    """A URL with both its slashes, since Hadoop lets hdfs:/data stand for hdfs:///data; or a full path."""
+    text = re.sub(r"^([a-z][a-z0-9+]+):/(?!/)", r"\1:///", str(path)).removeprefix("file://")
+    return text if re.match(r"[a-z][a-z0-9+]+://", text) else str(real_path(text))
 
 
 def _is_plain_parquet(local: PathTable, options: FileOptions) -> bool:
@@ -142,7 +188,8 @@ def open_on_spark(path: PathLike, options: FileOptions, master: str | None, remo
         return ParquetTable(start_session(master, remote), address)
     local = PathTable(address, options)
     spark = start_session(master, remote)
-    if _is_plain_parquet(local, options):
+    # Where the files hold a column that is also a folder's key, Spark would take the folder's value.
+    if _is_plain_parquet(local, options) and not local.file.source.has_stored_keys:
         # Spark refuses a whole file for one column of a type that it lacks, such as nanoseconds.
         with suppress(LiftwoodError):
             return ParquetTable(spark, address)

@@ -9,18 +9,22 @@ from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
 from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.file_scoring import scoring_summary
 from liftwood.files.atomic import PathLike
+from liftwood.files.folders import folder_keys
+from liftwood.files.key_types import typed_keys
 from liftwood.model import Model
-from liftwood.scoring import BatchScorer, Campaign
+from liftwood.scoring import BatchScorer, Campaign, deciding_types
 from liftwood.spark import storage
 from liftwood.spark.parquet_parts import Part, score_part
 from liftwood.spark.session import task_threads, tasks_at_once
 from liftwood.spark.shipping import ShippedModel, ship
+from liftwood.tables import ColumnTypes
 
 _LEAST_PART_BYTES = 4 << 20
 _MOST_PART_BYTES = 256 << 20
@@ -68,13 +72,25 @@ class _Work:
         }
 
 
-def _parts(found: list[Any], root: str, tasks: int) -> list[Part]:
+def _constants(files: Any, first: str, root: str, folders: list[str], types: ColumnTypes) -> list[Any]:
+    """For each folder, the keys that scoring reads. Only all the folders together settle a key's type."""
+    keys = [folder_keys(folder) for folder in folders]
+    names = sorted({name for each in keys for name in each}.intersection(types["columns"]))
+    stored = pq.read_schema(first, filesystem=files).names if names else []
+    typed = typed_keys(root, [name for name in names if name not in stored], keys, types) if names else None
+    columns = {} if typed is None else dict(zip(typed.column_names, typed.columns, strict=True))
+    return [{name: values[i] for name, values in columns.items()} for i in range(len(folders))]
+
+
+def _parts(files: Any, root: str, tasks: int, types: ColumnTypes) -> list[Part]:
+    found = storage.data_files(files, root)
     part_bytes = min(max(sum(info.size for info in found) // tasks, _LEAST_PART_BYTES), _MOST_PART_BYTES)
+    folders = [str(PurePosixPath(info.path).relative_to(root).parent) for info in found]
+    constants = _constants(files, found[0].path, root, folders, types)
     parts = []
-    for info in found:
-        folder = "." if info.path == root else str(PurePosixPath(info.path).parent.relative_to(root))
+    for info, folder, values in zip(found, folders, constants, strict=True):
         shares = max(1, round(info.size / part_bytes))
-        parts += [Part(info.path, folder, share, shares) for share in range(shares)]
+        parts += [Part(info.path, folder, share, shares, values) for share in range(shares)]
     return parts
 
 
@@ -107,7 +123,7 @@ def _score(
     if campaign:
         campaign.draws_for(model)
     cores = tasks_at_once(spark)
-    parts = _parts(storage.data_files(source_files, root), root, cores)
+    parts = _parts(source_files, root, cores, deciding_types(model, campaign.id if campaign else None))
     with storage.staged(output_files, target) as staging:
         work = _Work(
             ship(model, spark), prefix, campaign, parts, source_files, output_files, staging.attempts

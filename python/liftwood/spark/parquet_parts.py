@@ -3,21 +3,18 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from liftwood import _core
-from liftwood.errors import LiftwoodError
+from liftwood.files.folders import folder_keys
 from liftwood.scoring import BatchScorer
 from liftwood.spark.columns import spark_fields
 from liftwood.tables.base import refuse_clash
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
-_HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
 _BATCH_CELLS = 1 << 23
 
 
@@ -30,10 +27,8 @@ class Part:
     """Below the input's root. The output has the same, which keeps its `key=value` columns."""
     share: int
     shares: int
-
-    def keys(self) -> dict[str, str | None]:
-        pairs = (name.split("=", 1) for name in PurePosixPath(self.folder).parts if "=" in name)
-        return {unquote(key): None if value == _HIVE_MISSING else unquote(value) for key, value in pairs}
+    constants: dict[str, pa.Scalar]
+    """The typed values of the folder's keys that scoring reads."""
 
 
 def _with_zones(kind: Any, stored: Iterator[str]) -> Any:
@@ -68,28 +63,18 @@ def _metadata(file: pq.ParquetFile, added: pa.Schema) -> dict[bytes, Any]:
     return metadata
 
 
-def _key_value(name: str, text: str | None, is_text: bool) -> Any:
-    for kind in (pa.string(),) if is_text else (pa.int64(), pa.float64(), pa.date32(), pa.bool_()):
-        try:
-            return pa.scalar(text, pa.string()).cast(kind)
-        except pa.ArrowInvalid:
-            continue
-    raise LiftwoodError(f'Column "{name}" must hold numbers, but a folder is named {name}={text}.')
-
-
 def score_part(files: Any, part: Part, sink: Any, scorer: BatchScorer) -> None:
     """Writes the part's columns and their scores to `sink`."""
-    columns, kinds = list(dict.fromkeys(scorer.columns)), scorer.column_types
-    texts = kinds.get("texts", ())
+    columns = list(dict.fromkeys(scorer.columns))
     with (
         files.open_input_file(part.path) as source,
         pq.ParquetFile(source, coerce_int96_timestamp_unit="us", page_checksum_verification=True) as file,
     ):
         own = _own_schema(file)
-        keys = {name: text for name, text in part.keys().items() if name not in own.names}
+        keys = [name for name in folder_keys(part.folder) if name not in own.names]
         refuse_clash([*own.names, *keys], scorer.schema.names, ignore_case=True)
         _core.find_columns([*own.names, *keys], columns)
-        constants = {name: _key_value(name, keys[name], name in texts) for name in columns if name in keys}
+        constants = {name: part.constants[name] for name in keys if name in part.constants}
         schema = pa.schema([*own, *scorer.schema], _metadata(file, scorer.schema))
         groups = range(*((part.share + i) * file.num_row_groups // part.shares for i in (0, 1)))
         rows = max(1024, _BATCH_CELLS // len(schema))

@@ -1,7 +1,7 @@
 """`Model.transform` on a DataFrame."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -26,16 +26,29 @@ def columns_to_score(model: Model) -> list[str]:
 
 
 @contextmanager
-def _scoring(shipped: ShippedModel) -> Iterator[Compute]:
+def _scoring(shipped: ShippedModel, make: Callable[..., Any], names: list[str]) -> Iterator[Compute]:
     model = shipped.open()
-    scorer, names = BatchScorer(model, threads=task_threads()), columns_to_score(model)
+    scorer = make(model, threads=task_threads())
     yield lambda inputs: scorer.score(pa.RecordBatch.from_arrays(inputs, names)).columns
     model.warn_of_new_categories(scorer.new_categories)
 
 
-def refuse_unscorable(model: Model, table: SparkTable) -> None:
+def _addition(
+    model: Model, table: SparkTable, names: list[str], added: pa.Schema, make: Callable[..., Any]
+) -> Addition:
+    refuse_unscorable(model, table, names)
+    return Addition(table.positions(names), added, partial(_scoring, ship(model, table.spark), make, names))
+
+
+def with_feature_columns(model: Model, table: Table, added: pa.Schema, make: Callable[..., Any]) -> Any:
+    """Each task calls `make(model, threads=...)` for an object with `score` and `new_categories`."""
+    assert isinstance(table, SparkTable)
+    return add_columns(table.frame, _addition(model, table, model.features, added, make))
+
+
+def refuse_unscorable(model: Model, table: SparkTable, names: list[str] | None = None) -> None:
     """Raises on the driver, at once, what every task would raise later."""
-    table.arrow_types(columns_to_score(model))
+    table.arrow_types(names or columns_to_score(model))
     kinds = {feature["name"]: feature["kind"] for feature in model.outline["features"]}
     for (name, kind), given in zip(kinds.items(), table.arrow_types(list(kinds)), strict=True):
         if kind == "empty" or pa.types.is_null(given) or columns.is_text(given) == (kind == "category"):
@@ -71,7 +84,7 @@ def transform(
     assert isinstance(table, SparkTable)
     scorer = BatchScorer(model, prefix=prefix)
     refuse_clash(table.frame.columns, scorer.schema.names, ignore_case=True)
-    refuse_unscorable(model, table)
-    start = partial(_scoring, ship(model, table.spark))
     added = _noted(model, scorer.schema, vector or {})
-    return add_columns(table.frame, Addition(table.positions(columns_to_score(model)), added, start), backend)
+    return add_columns(
+        table.frame, _addition(model, table, columns_to_score(model), added, BatchScorer), backend
+    )

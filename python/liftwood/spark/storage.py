@@ -10,9 +10,9 @@ from pyarrow import fs
 
 from liftwood.errors import LiftwoodError
 from liftwood.files.atomic import PathLike, real_path
+from liftwood.files.folders import is_hidden, refuse_table_log
 
 _RENAME_FOLDERS = ("local", "hdfs")
-_TABLE_LOGS = ("_delta_log", ".hoodie", "_spark_metadata")
 
 
 def locate(path: PathLike) -> tuple[Any, str]:
@@ -35,12 +35,9 @@ def data_files(files: Any, root: str) -> list[Any]:
     found = []
     for info in files.get_file_info(fs.FileSelector(root, recursive=True)):
         parts = PurePosixPath(info.path).relative_to(root).parts
-        if parts[0] in _TABLE_LOGS:
-            raise LiftwoodError(
-                f"{root} is a table with a log, whose files may hold old rows too. Read it with Spark and "
-                "use transform."
-            )
-        if info.is_file and not any(part[0] == "." or (part[0] == "_" and "=" not in part) for part in parts):
+        for name in parts:
+            refuse_table_log(name, root)
+        if info.is_file and not any(map(is_hidden, parts)):
             found.append(info)
     if not found:
         raise LiftwoodError(f"The folder {root} holds no data files.")

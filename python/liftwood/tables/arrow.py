@@ -55,9 +55,9 @@ def batches_of(table: pa.Table) -> Iterator[pa.RecordBatch]:
 
 def appended(table: Any, added: pa.Table) -> Any:
     """A table or record batch with more columns."""
-    for field, column in zip(added.schema, added.columns, strict=True):
-        table = table.append_column(field, column if isinstance(table, pa.Table) else column.combine_chunks())
-    return table
+    schema = pa.schema([*table.schema, *added.schema], table.schema.metadata)
+    more = added.columns if isinstance(table, pa.Table) else [each.combine_chunks() for each in added.columns]
+    return type(table).from_arrays([*table.columns, *more], schema=schema)
 
 
 class ArrowTable(Table):

@@ -54,6 +54,14 @@ def batch_rows(batch: Any) -> int:
     return batch[0] if isinstance(batch[0], int) else len(batch[0])
 
 
+def batch_arrays(batch: Any, columns: Sequence[str]) -> list[Any]:
+    """The columns that the batch was asked for, one by one."""
+    if not isinstance(batch, tuple):
+        return [batch.column(name) for name in columns]
+    first, parts = batch
+    return list(parts) if isinstance(first, int) else [first[:, position] for position in parts]
+
+
 def refuse_clash(existing: Iterable[str], added: Iterable[str], *, ignore_case: bool = False) -> None:
     fold = str.lower if ignore_case else str
     taken = set(map(fold, existing))

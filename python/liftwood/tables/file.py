@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
 
 from liftwood.files import FileOptions, open_table
+from liftwood.files.formats import Format
 from liftwood.files.typed_table import TypedTable
 from liftwood.tables.arrow import appended
 from liftwood.tables.base import ColumnTypes, Table
@@ -51,6 +53,15 @@ class PathTable(Table):
         yield from self.typed.batches(list(dict.fromkeys(columns)))
         # Arrow's allocator would keep its pages through the work that follows, which cannot use them.
         pa.default_memory_pool().release_unused()
+
+    def whole(self, labels: list[str]) -> pa.Table:
+        """Every column, named or not. One that no type holds exactly stays text."""
+        names = [self._spelt.get(name, name) for name in self.file.source.schema.names]
+        table = self.file.typed(names, kept=names, labels=labels).batches().read_all()
+        # Under pandas' name for a column that has none, it still never becomes a feature.
+        spare = (f"__index_level_{level}__" for level in count())
+        blank = self.file.source.unnamed if self.file.source.format is Format.TEXT else set()
+        return table.rename_columns([next(spare) if name in blank else name for name in names])
 
     def with_columns(self, added: pa.Table) -> Any:
         originals = (batch for batch, _ in self.typed.with_originals())

@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pytest
+from experiments import experiment, fit
 
 
 def repeated_rows(rows=6000):
@@ -78,3 +79,20 @@ def test_split_keeps_every_row_and_the_kind_of_table(convert):
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(lw.LiftwoodError, match=message):
         call()
+
+
+@pytest.mark.parametrize("key", [{}, {"id": "id"}])
+def test_a_file_comes_back_with_every_column_and_digit(key, tmp_path):
+    ids, notes = [str(10**19 + i) for i in range(40)], ["see me", *map(str, range(39))]
+    lines = [f"{i},{ids[i]},{notes[i]},${i}.50\n" for i in range(40)]
+    (tmp_path / "rows.csv").write_text(",id,note,spend\n" + "".join(lines))
+    expected = [(i, ids[i], notes[i], i + 0.5) for i in range(40)]
+    split = pa.concat_tables(lw.train_test_split(tmp_path / "rows.csv", **key))
+    for table in (split, lw.with_folds(tmp_path / "rows.csv", **key).drop_columns("fold")):
+        assert sorted(tuple(row.values()) for row in table.to_pylist()) == expected
+
+
+def test_a_column_without_a_name_is_no_feature_after_a_split(tmp_path):
+    pa.table(experiment()).to_pandas().to_csv(tmp_path / "rows.csv")
+    train, _ = lw.train_test_split(tmp_path / "rows.csv")
+    assert fit(train).features == fit(tmp_path / "rows.csv").features

@@ -8,7 +8,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 from liftwood.cli import app
-from liftwood.spark import parquet, score_parquet
+from liftwood.files import FileOptions
+from liftwood.spark import files, parquet, score_parquet
 from pyspark.sql import functions as sql
 from spark_support import CAMPAIGN, FEATURES, rows_of
 from typer.testing import CliRunner
@@ -110,3 +111,58 @@ def test_a_damaged_file_is_named(spark, model, tmp_path):
     (tmp_path / "in.parquet").write_bytes(whole[:4] + bytes(200) + whole[204:])
     with pytest.raises(lw.LiftwoodError, match=r"in\.parquet"):
         score_parquet(model, tmp_path / "in.parquet", tmp_path / "out", spark=spark)
+
+
+def test_folder_keys_give_the_local_model_and_scores(spark, tmp_path):
+    folders = ["zip=007/region=NA/size=1", "zip=7/region=a%3Ab/size=NA"]
+    folders += ["zip=010/region=west/size=2.5", "zip=7/region=NA/size=4"]
+    for i, folder in enumerate(folders):
+        (tmp_path / "in" / folder / f"day=2024-03-1{i}").mkdir(parents=True)
+        rows = CAMPAIGN.select(["customer", "offer", "bought"]).take(list(range(i, len(CAMPAIGN), 4)))
+        pq.write_table(rows, tmp_path / "in" / folder / f"day=2024-03-1{i}" / "part.parquet")
+    master = "--master", spark.sparkContext.master
+    training = "train", tmp_path / "in", *TRAINING[:-1], "zip,region,size,day", "-o", tmp_path / "m.lw"
+    assert isinstance(
+        files.open_on_spark(tmp_path / "in", FileOptions(), master[1], None), files.ParquetTable
+    )
+    assert run(*training, *master) == run(*training)
+    scoring = "score", tmp_path / "m.lw", tmp_path / "in", "--json", "-o"
+    spread, alone = run(*scoring, tmp_path / "out", *master), run(*scoring, tmp_path / "out.parquet")
+    assert {**spread, "output": ""} == {**alone, "output": ""}
+    found = pq.read_table(tmp_path / "out", partitioning=None).sort_by("customer")
+    assert found == pq.read_table(tmp_path / "out.parquet").select(found.column_names).sort_by("customer")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hdfs:///data/x", "hdfs:///data/x"),
+        ("hdfs:/data/x", "hdfs:///data/x"),
+        ("s3a://bucket/x", "s3a://bucket/x"),
+        ("file:///nowhere/x", "/nowhere/x"),
+    ],
+)
+def test_an_address_reaches_spark_as_it_was_meant(typed, meant, tmp_path, monkeypatch):
+    def stop(_spark, address):
+        raise lw.LiftwoodError(address)
+
+    monkeypatch.setattr(files, "start_session", lambda *_: None)
+    monkeypatch.setattr(files, "ParquetTable", stop)
+    for command in (["train", "-o", tmp_path / "m.lw"], ["evaluate"]):
+        with pytest.raises(lw.LiftwoodError, match=f"^{meant}$"):
+            run(*command, typed, *TRAINING, "--master", "local")
+
+
+def test_intervals_and_contributions_are_checked_on_the_driver(campaign):
+    forest = lw.train(
+        CAMPAIGN, treatment="offer", control="no offer", outcome="bought", features=["age"], method="forest"
+    )
+    worded = campaign.withColumn("age", sql.lit("old"))
+    for add in (forest.effect_intervals, lambda table: forest.explain(table).transform()):
+        with pytest.raises(lw.LiftwoodError, match="age"):
+            add(worded)
+        expected = add(CAMPAIGN)
+        last = expected.column_names[-1]
+        assert sorted(row[0] for row in add(campaign).select(last).collect()) == sorted(
+            expected[last].to_pylist()
+        )
