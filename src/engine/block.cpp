@@ -66,7 +66,11 @@ BlockPtr concatenate(std::vector<BlockPtr> parts) {
   LIFTWOOD_ASSERT(!parts.empty());
   if (parts.size() == 1) return parts.front();
   size_t rows = 0;
-  for (const BlockPtr& part : parts) rows += part->rows;
+  for (const BlockPtr& part : parts) {
+    // Before allocating: a part without rows can claim any width.
+    expect_sound(part->row_bytes() == parts.front()->row_bytes(), "block");
+    rows += part->rows;
+  }
   if (rows > kMaxBlockRows) fail("One task cannot hold ", rows, " rows.");
 
   Block whole = shaped_like(*parts.front(), rows);

@@ -37,6 +37,12 @@ TEST(Damage, AModelWhoseParametersAreNoObjectIsRefused) {
   EXPECT_TRUE(refuses("damaged", [&] { use_model(to_bytes(model)); }));
 }
 
+TEST(Damage, RowsOfAnotherWidthAreRefusedBeforeRoomIsMadeForThem) {
+  const BlockPtr wide = shared({.bins = {Series(0, UINT32_MAX)}});
+  const BlockPtr narrow = shared({.rows = 1'000'000, .bins = {Series(1'000'000, 1)}});
+  EXPECT_TRUE(refuses("damaged", [&] { concatenate({wide, narrow}); }));
+}
+
 enum class Receiver : uint8_t { kDriver, kTask };
 
 /// Whether the first recorded delivery of that kind refuses these values as damaged.
