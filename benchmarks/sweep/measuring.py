@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+ROUNDS = 3
 # Runs a module as `python -m` does, and then prints its peak memory.
 _MEASURED_COMMAND = """
 import atexit, runpy, sys
@@ -58,7 +59,7 @@ def best_of(works, budget=1.0):
     """Each one's best seconds and its memory. They take turns until each has had its budget of seconds."""
     runs = [first_run(work) for work in works]
     times = [[seconds] for seconds, _ in runs]
-    for _ in range(3):
+    for _ in range(ROUNDS):
         for work, taken in zip(works, times, strict=True):
             if sum(taken) > 3 * budget:
                 continue

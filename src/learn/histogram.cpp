@@ -66,16 +66,28 @@ void Histogram::subtract(const Histogram& child) {
   std::ranges::transform(words_, child.words_, words_.begin(), std::minus());
 }
 
-void Histogram::set_one_against_rest(const FeatureGroups& layout, const Histogram& whole, size_t arm) {
+void Histogram::pool(const FeatureGroups& layout, const Histogram& whole) {
   shape(layout, whole.groups_, 2, Packing::kOneWord);
   for (size_t place = 0; place < groups_.size(); ++place) {
     const size_t cells = bins(place) * kLanes;
     const int64_t* from = &whole.words_[whole.offset(place)];
-    int64_t* rest = words(place, 0, 0);
-    std::fill_n(rest, cells, 0);
-    std::copy_n(from + (arm * cells), cells, words(place, 0, 1));
-    for (size_t other = 0; other < whole.arms_; ++other) {
-      if (other != arm) std::transform(rest, rest + cells, from + (other * cells), rest, std::plus());
+    int64_t* all = words(place, 0, 0);
+    std::copy_n(from, cells, all);
+    for (size_t arm = 1; arm < whole.arms_; ++arm)
+      std::transform(all, all + cells, from + (arm * cells), all, std::plus());
+    std::fill_n(words(place, 0, 1), cells, 0);
+  }
+}
+
+void Histogram::set_apart(const Histogram& whole, size_t arm) {
+  for (size_t place = 0; place < groups_.size(); ++place) {
+    const size_t cells = bins(place) * kLanes;
+    const int64_t* __restrict from = &whole.words_[whole.offset(place) + (arm * cells)];
+    int64_t* __restrict rest = words(place, 0, 0);
+    int64_t* __restrict apart = words(place, 0, 1);
+    for (size_t i = 0; i < cells; ++i) {
+      rest[i] += apart[i] - from[i];
+      apart[i] = from[i];
     }
   }
 }

@@ -50,8 +50,10 @@ class Histogram {
   /// Leaves the totals of the sibling of `child`, which has the same shape.
   void subtract(const Histogram& child);
 
-  /// Becomes the totals of two arms: all of `whole`'s but one, and that one. One-word packing only.
-  void set_one_against_rest(const FeatureGroups& layout, const Histogram& whole, size_t arm);
+  /// Becomes the totals of two arms: all of `whole`'s, and none. One-word packing only.
+  void pool(const FeatureGroups& layout, const Histogram& whole);
+  /// After that: all of its arms but one, and that one.
+  void set_apart(const Histogram& whole, size_t arm);
 
   /// Small integers and runs of empty cells take few bytes.
   [[nodiscard]] Bytes encode() const;

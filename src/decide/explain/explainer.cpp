@@ -40,9 +40,10 @@ class Explainer::Workspace {
       std::copy_n(columns[i] + rows.begin, rows.count, &features_[i * kShapRows]);
     std::ranges::fill(sums_, 0);
     for (const ShapTree& tree : owner_.plan_.trees) {
-      kernels<ShapKernels>().add_tree({tree.edges.data(), tree.edges.size(),
-                                       owner_.plan_.rules[tree.points].data(), tree.points, arms_,
-                                       features_.data(), path_.data(), levels_.data(), sums_.data()});
+      kernels<ShapKernels>().add_tree(
+          {tree.edges.data(), tree.edges.size(), owner_.plan_.rules[tree.points].data(), tree.points, arms_,
+           features_.data(), path_.data(), levels_.data(), sums_.data()},
+          rows.count);
     }
     for (size_t row = 0; row < rows.count; ++row) {
       for (size_t arm = 0; arm < arms_; ++arm)

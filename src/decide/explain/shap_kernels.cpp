@@ -44,11 +44,12 @@ Doubles by_case(const double* passed, const double* passed_earlier, double on, d
                        xsimd::select(is_set(passed_earlier), Doubles(leaving), Doubles(off)));
 }
 
+template <size_t Rows>
 void descend(const ShapWalk& walk, const ShapEdge& edge) {
   const Level level(walk, edge.depth);
   const Level parent(walk, edge.depth - 1);
   const double* earlier = Level(walk, edge.earlier_depth).passed;
-  for (size_t i = 0; i < kShapRows; i += Doubles::size) {
+  for (size_t i = 0; i < Rows; i += Doubles::size) {
     const Flags left = goes_left(edge, walk.features + (edge.feature * kShapRows) + i);
     xsimd::select(edge.is_left ? left : ~left, load(earlier + i), Doubles(0.0))
         .store_unaligned(level.passed + i);
@@ -58,7 +59,7 @@ void descend(const ShapWalk& walk, const ShapEdge& edge) {
     const double undo = 1 / ((edge.earlier_share * (1 - t)) + t);
     const double leaving = edge.earlier_share * edge.share * (1 - t) * undo;
     const double on = leaving + (t * undo);
-    for (size_t i = 0; i < kShapRows; i += Doubles::size) {
+    for (size_t i = 0; i < Rows; i += Doubles::size) {
       const size_t at = (point * kShapRows) + i;
       const Doubles product =
           load(parent.products + at) * by_case(level.passed + i, earlier + i, on, leaving, edge.share);
@@ -72,6 +73,7 @@ void descend(const ShapWalk& walk, const ShapEdge& edge) {
 }
 
 /// Credits the edge's feature with the leaves below, less what its earlier edge will credit it for them.
+template <size_t Rows>
 void ascend(const ShapWalk& walk, const ShapEdge& edge) {
   const Level level(walk, edge.depth);
   const Level parent(walk, edge.depth - 1);
@@ -83,7 +85,7 @@ void ascend(const ShapWalk& walk, const ShapEdge& edge) {
     const double before = credit(edge.earlier_share);
     const double on = weight * (credit(edge.earlier_share * edge.share) - before);
     const double leaving = weight * ((-1 / (1 - t)) - before);
-    for (size_t i = 0; i < kShapRows; i += Doubles::size) {
+    for (size_t i = 0; i < Rows; i += Doubles::size) {
       const Doubles factor = by_case(level.passed + i, earlier + i, on, leaving, 0);
       for (size_t arm = 0; arm < walk.arms; ++arm) {
         const size_t at = (((point * walk.arms) + arm) * kShapRows) + i;
@@ -96,17 +98,22 @@ void ascend(const ShapWalk& walk, const ShapEdge& edge) {
   }
 }
 
-void add_tree(const ShapWalk& walk) {
+template <size_t Rows>
+void add_tree_for(const ShapWalk& walk) {
   const Level root(walk, 0);
   for (double* cell = root.passed; cell != Level(walk, 1).passed; ++cell) *cell = cell < root.totals ? 1 : 0;
   size_t depth = 0;
   for (size_t i = 0; i < walk.edge_count; ++i) {
     const ShapEdge& edge = walk.edges[i];
-    for (; depth >= edge.depth; --depth) ascend(walk, *walk.path[depth]);
-    descend(walk, edge);
+    for (; depth >= edge.depth; --depth) ascend<Rows>(walk, *walk.path[depth]);
+    descend<Rows>(walk, edge);
     walk.path[++depth] = &edge;
   }
-  for (; depth > 0; --depth) ascend(walk, *walk.path[depth]);
+  for (; depth > 0; --depth) ascend<Rows>(walk, *walk.path[depth]);
+}
+
+void add_tree(const ShapWalk& walk, size_t rows) {
+  rows <= Doubles::size ? add_tree_for<Doubles::size>(walk) : add_tree_for<kShapRows>(walk);
 }
 
 }  // namespace

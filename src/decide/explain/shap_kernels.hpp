@@ -48,7 +48,8 @@ struct ShapWalk {
 };
 
 struct ShapKernels {
-  void (*add_tree)(const ShapWalk& walk);
+  /// Only the first `rows` are wanted.
+  void (*add_tree)(const ShapWalk& walk, size_t rows);
 };
 
 }  // namespace liftwood

@@ -1,6 +1,7 @@
 #include "learn/boost/term_finder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/portable_math.hpp"
 
@@ -68,12 +69,16 @@ std::optional<Term> TermFinder::best_split(const Histogram& histogram, std::span
   std::optional<Term> best;
   std::vector<double> penalties(rows_.features.size());
   const Patterns all(arms_);
+  bool is_pooled = false;
   for (const size_t pattern : patterns) {
     for (uint32_t feature = 0; feature < penalties.size(); ++feature) {
       if (!offered.empty() && offered[feature] == 0) continue;
       penalties[feature] = noise_ * eased_hurdle(feature, pattern, all.freedom(pattern), true);
     }
-    if (pattern != all.free()) two_arms_.set_one_against_rest(rows_.layout, histogram, pattern);
+    if (pattern != all.free()) {
+      if (!std::exchange(is_pooled, true)) two_arms_.pool(rows_.layout, histogram);
+      two_arms_.set_apart(histogram, pattern);
+    }
     const SplitRule rule{.criterion = arms_ == 1 ? Criterion::kVariance : Criterion::kEffect,
                          .min_rows = min_rows()};
     Choice choice(best ? best->margin * noise_ * (1 - 0x1p-40) : 0);
