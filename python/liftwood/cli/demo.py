@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from liftwood.model import Model
     from liftwood.simulation import Campaign
 
+_OWN_FOLDER = Path("liftwood-demo")
 _SALE = 40
 _COSTS = {"discount": 1.5, "free shipping": 1.0}
 
@@ -36,9 +37,7 @@ def _print_truth(model: "Model", new: "Campaign") -> None:
 def demo(
     rows: Annotated[int, typer.Option(min=1000, max=10**7, help="Customers in the experiment.")] = 100_000,
     seed: Annotated[int, typer.Option(min=0, max=10**6, help="Another seed is another experiment.")] = 0,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path(
-        "liftwood-demo"
-    ),
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = _OWN_FOLDER,
 ) -> None:
     """Simulate a campaign, learn who should get which offer, and write a report. Needs no data."""
     import liftwood
@@ -47,7 +46,7 @@ def demo(
     from liftwood.simulation import ARMS, simulate_campaign
 
     for name in ("experiment.csv", "model.lw", "report.html"):
-        if os.path.lexists(output / name):
+        if output != _OWN_FOLDER and os.path.lexists(output / name):
             raise LiftwoodError(f"{output / name} already exists. Remove it, or name another folder with -o.")
     try:
         output.mkdir(parents=True, exist_ok=True)

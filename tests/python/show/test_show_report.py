@@ -150,7 +150,9 @@ def test_figures_are_rounded_to_their_margins(value, margin, text):
 
 def test_the_demo_ends_with_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    result = CliRunner().invoke(app, ["demo", "--rows", "3000"], catch_exceptions=False)
     report = tmp_path / "liftwood-demo" / "report.html"
+    report.parent.mkdir()
+    report.write_text("of an earlier run")
+    result = CliRunner().invoke(app, ["demo", "--rows", "3000"], catch_exceptions=False)
     assert result.stdout.endswith(report.as_uri() + "\n")
     assert lw.load(report.with_name("model.lw")).signature in report.read_text("utf-8")
