@@ -14,7 +14,12 @@ from liftwood.file_scoring import score_file
 from peer_forests import plain_forest
 from shapes import Shape, experiment
 
-SHAPES = [Shape(), Shape(rows=1_000_000), Shape(rows=10_000_000, features=5), Shape(rows=5000, features=2000)]
+SHAPES = [
+    Shape(),
+    Shape(rows=1_000_000),
+    Shape(rows=10_000_000, features=5),
+    Shape(rows=20_000, features=2000),
+]
 SHAPES += [Shape(rows=300_000, kind="mostly text"), Shape(rows=300_000, kind="integers")]
 TARGET = 1 / 1.3
 

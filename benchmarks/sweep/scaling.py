@@ -61,8 +61,8 @@ def works_on(sweep, shape, model):
 
 def growth(sweep):
     model = forests(sweep, Shape())[0]
-    small, large = (works_on(sweep, Shape(rows=rows), model) for rows in (200_000, 2_000_000))
-    header = ("", "Two threads over one", "Time at 2M rows over 200k", "MB at 200k", "MB at 2M")
+    small, large = (works_on(sweep, Shape(rows=rows), model) for rows in (1_000_000, 10_000_000))
+    header = ("", "Two threads over one", "Time at 10M rows over 1M", "MB at 1M", "MB at 10M")
     sweep.table("Threads and rows", *header)
     for name in filter(sweep.wants, small):
         works = [partial(small[name], 1), partial(small[name], 2), partial(large[name], 2)]

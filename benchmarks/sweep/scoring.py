@@ -1,7 +1,7 @@
 """Scoring each shape, beside the same trees in other libraries."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from liftwood import _core
 from peer_forests import same_forests
@@ -18,9 +18,14 @@ WITH_ALL_PEERS = (
 )
 
 
+@lru_cache(maxsize=2)
+def _forests(sample, seed, threads, all_peers):
+    return same_forests(sample, experiment(sample, seed), threads, all_peers)
+
+
 def forests(sweep, shape, all_peers=False):
     sample = replace(shape, rows=min(40_000, 8_000_000 // shape.features, 4_000_000 // shape.trees))
-    return same_forests(shape, experiment(sweep.sized(sample), sweep.seed + 1), sweep.threads, all_peers)
+    return _forests(sweep.sized(sample), sweep.seed + 1, sweep.threads, all_peers)
 
 
 def compare(sweep, shape):

@@ -13,6 +13,7 @@ from liftwood import _core
 from liftwood.errors import LiftwoodError
 from liftwood.model import Model
 from liftwood.tables import ColumnTypes, batch_rows
+from liftwood.tables.arrow import in_place
 
 
 def arm_suffixes(arms: Sequence[Any]) -> list[str]:
@@ -103,19 +104,14 @@ class BatchScorer:
         unmet = _core.decide(self._model.core, batch, best, numbers, self._threads, self.drift)
         self.new_categories.update({feature: count for feature, count in enumerate(unmet) if count})
         self.recommended += np.bincount(best, minlength=len(self.recommended))
-        arrays = [self._named(best), *(_in_place(column, pa.float64()) for column in numbers)]
+        arrays = [self._named(best), *(in_place(column, pa.float64()) for column in numbers)]
         if self._campaign:
             id, draws = self._campaign
             assigned, chances = np.empty(rows, np.uint8), np.empty(rows)
             draws.assign(batch, id, best, assigned, chances)
             self.assigned += np.bincount(assigned, minlength=len(self.assigned))
-            arrays += [self._named(assigned), _in_place(chances, pa.float64())]
+            arrays += [self._named(assigned), in_place(chances, pa.float64())]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
     def _named(self, arms: Any) -> pa.Array:
-        return self._labels.take(_in_place(arms, pa.uint8()))
-
-
-def _in_place(values: Any, type: pa.DataType) -> pa.Array:
-    # pa.array would import pandas, which takes longer than scoring millions of rows.
-    return pa.Array.from_buffers(type, len(values), [None, pa.py_buffer(values)])
+        return self._labels.take(in_place(arms, pa.uint8()))

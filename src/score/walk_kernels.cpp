@@ -17,6 +17,12 @@ struct Walks {
   alignas(64) double values[kWalks];
 };
 
+/// Keeps a loop scalar. Compilers would piece vectors together from its loads, which is slower.
+uint64_t as_scalar(uint64_t word) {
+  asm("" : "+r"(word));
+  return word;
+}
+
 /// 1 where the route has the flag, else 0.
 template <uint64_t Flag>
 Words flag(const Words& routes) {
@@ -64,14 +70,14 @@ void walk(WalkTrees trees, uint32_t* nodes, size_t count, auto value_of) {
     do {
 #pragma GCC unroll 8
       for (size_t i = 0; i < size; ++i) {
-        const FlatNode step = trees.nodes[walks.nodes[i]];
+        const FlatNode step = trees.nodes[as_scalar(walks.nodes[i])];
         walks.operands[i] = step.operand;
         walks.routes[i] = step.route;
       }
 #pragma GCC unroll 8
       for (size_t i = 0; i < size; ++i) {
         walks.values[i] =
-            value_of(static_cast<uint16_t>(walks.routes[i] >> FlatNode::kFeatureShift), first + i);
+            value_of(as_scalar(static_cast<uint16_t>(walks.routes[i] >> FlatNode::kFeatureShift)), first + i);
       }
     } while (decide(trees.right_sets, walks, size));
     for (size_t i = 0; i < size; ++i) nodes[first + i] = trees.leaf_numbers[walks.nodes[i]];

@@ -101,3 +101,12 @@ def test_drift_counts_every_row_in_its_own_group(model, threads):
     rows = table["town"].to_pandas().value_counts()
     known = [int(rows.get(town, 0)) for town in towns]
     assert counts[-len(towns) - 2 :] == [table["town"].null_count, *known, rows.sum() - sum(known)]
+
+
+def test_a_matrix_of_integers_scores_as_its_floats():
+    names, x = list("edcba"), np.random.default_rng(0).integers(-50, 50, size=(1500, 5))
+    table = {**dict(zip(names, x.T, strict=True)), "arm": x[:, 0] % 2, "y": x[:, 0] % 2 * x.sum(axis=1)}
+    model = lw.train(table, **ROLES, features=names[1:], method="forest", min_samples_leaf=5)
+    expected = model.predict(table)
+    assert len(np.unique(expected)) > 1000
+    assert np.array_equal(model.predict(x, columns=names), expected)

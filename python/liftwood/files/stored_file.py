@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from liftwood.files.formats import first_bytes
-from liftwood.files.streams import BATCH_BYTES, BATCH_ROWS, Chunk, gathered, selected
+from liftwood.files.streams import BATCH_ROWS, Chunk, batch_bytes, gathered, selected
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _COLUMN_BUFFER_BYTES = 64 << 10
@@ -56,7 +56,7 @@ def _batch_rows(file: pq.ParquetFile, columns: Sequence[str]) -> int:
             sample = next(file.iter_batches(256, columns=text))
             row_bytes += sample.nbytes // sample.num_rows
     # With room to spare, a batch need not be cut once it has its scores.
-    return max(1, min(BATCH_ROWS, BATCH_BYTES * 7 // 8 // row_bytes))
+    return max(1, min(BATCH_ROWS, batch_bytes(len(columns)) * 7 // 8 // row_bytes))
 
 
 class ArrowFile(_StoredFile):

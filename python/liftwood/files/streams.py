@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from math import ceil
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
 BATCH_ROWS = 65_536
 BATCH_BYTES = 32 << 20
+_BYTES_A_COLUMN = 64 << 10
 _MAX_THREADS = 8
 
 Item = TypeVar("Item")
@@ -66,30 +68,35 @@ def selected(batch: pa.RecordBatch, names: Sequence[str]) -> pa.RecordBatch:
     return batch.select([positions[name] for name in names])
 
 
-def bytes_in(batch: pa.RecordBatch) -> int:
-    """The exact count is slow for a wide batch, and the quick one is too high only for a slice."""
+def batch_bytes(columns: int) -> int:
+    """The most that a batch holds. Each of its columns has a fixed cost, so wide ones hold more."""
+    return min(max(columns * _BYTES_A_COLUMN, BATCH_BYTES), 4 * BATCH_BYTES)
+
+
+def fullness(batch: pa.RecordBatch) -> float:
+    """Its share of `batch_bytes`. The exact count is slow, and the quick one too high only for a slice."""
+    most = batch_bytes(batch.num_columns)
     at_most: int = batch.get_total_buffer_size()
-    return at_most if at_most <= BATCH_BYTES else batch.nbytes
+    return (at_most if at_most <= most else int(batch.nbytes)) / most
 
 
-def slices(rows: int, size_bytes: int) -> Iterator[slice]:
-    """Equal cuts that bring a batch within the limits."""
+def slices(rows: int, full: float) -> Iterator[slice]:
+    """Equal cuts that bring a batch of that fullness within the limits."""
     if rows:
-        pieces = max(-(-rows // BATCH_ROWS), -(-size_bytes // BATCH_BYTES))
-        step = -(-rows // pieces)
+        step = ceil(rows / ceil(max(rows / BATCH_ROWS, full)))
         yield from (slice(start, start + step) for start in range(0, rows, step))
 
 
 def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
     """Runs of batches with at least `rows` rows, or as many bytes as a batch may have."""
     run: list[pa.RecordBatch] = []
-    run_rows = run_bytes = 0
+    run_rows, full = 0, 0.0
     for batch in batches:
         run.append(batch)
         run_rows += batch.num_rows
-        run_bytes += bytes_in(batch)
-        if run_rows >= rows or run_bytes >= BATCH_BYTES:
+        full += fullness(batch)
+        if run_rows >= rows or full >= 0.75:
             yield pa.Table.from_batches(run)
-            run, run_rows, run_bytes = [], 0, 0
+            run, run_rows, full = [], 0, 0
     if run_rows:
         yield pa.Table.from_batches(run)

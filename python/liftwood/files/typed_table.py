@@ -11,7 +11,7 @@ from liftwood.files.options import option
 from liftwood.files.plain import Plain
 from liftwood.files.readings import Numbers, Reading
 from liftwood.files.source import Source
-from liftwood.files.streams import Chunk, batch_of, bytes_in, ordered_map, slices
+from liftwood.files.streams import Chunk, batch_of, fullness, ordered_map, slices
 from liftwood.files.survey import Findings, Surveying
 
 # For each column of a batch: the file's column that it comes from, and how.
@@ -96,7 +96,7 @@ class _Conversion:
                 except pa.ArrowException as error:
                     raise WrongGuessError if surveying else _bad_cell(chunk, column, reading) from error
         batches = [batch_of(names, [arrays[at] for at in picks], rows) for names, picks in self._picks]
-        cuts = list(slices(rows, max(map(bytes_in, batches))))
+        cuts = list(slices(rows, max(map(fullness, batches))))
         pieces = [batches] if len(cuts) == 1 else [[batch[cut] for batch in batches] for cut in cuts]
         return pieces, surveying.of(cells, swept) if surveying else {}
 

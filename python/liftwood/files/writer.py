@@ -11,7 +11,7 @@ from liftwood.errors import LiftwoodError
 from liftwood.files.atomic import PathLike, atomic_output, refuse_overwrite
 from liftwood.files.dialect import BOM
 from liftwood.files.formats import Format, means_tabs, output_format
-from liftwood.files.streams import BATCH_ROWS, bytes_in, consume_behind, gathered, ordered_map, slices
+from liftwood.files.streams import BATCH_ROWS, consume_behind, fullness, gathered, ordered_map, slices
 from liftwood.files.table import FileTable
 from liftwood.files.text_output import Delimited, json_lines
 
@@ -43,7 +43,7 @@ def write_table(
 
 
 def _bounded(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return (batch[cut] for batch in batches for cut in slices(batch.num_rows, bytes_in(batch)))
+    return (batch[cut] for batch in batches for cut in slices(batch.num_rows, fullness(batch)))
 
 
 def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
