@@ -22,7 +22,6 @@ EXPERIMENTS = {
     "policies": preserving.policies,
     "partitions": preserving.partitions,
 }
-HILLSTROM = Path(__file__).resolve().parents[3] / "shared/data/hillstrom.csv"
 
 
 def options_given():
@@ -33,12 +32,14 @@ def options_given():
     add("--scale", type=float, default=1, help="multiplies the rows of the four timed experiments")
     add("--master", default="local[2]", metavar="URL", help="Spark's master; local[2] by default")
     add("--plots", type=Path, metavar="FOLDER", help="draw into this folder, such as docs/images")
-    add("--hillstrom", type=Path, default=HILLSTROM, metavar="CSV", help="../shared/data/hillstrom.csv")
+    add("--hillstrom", type=Path, metavar="CSV", help="Kevin Hillstrom's e-mail experiment")
     options = parser.parse_args()
     if unknown := set(options.names) - set(EXPERIMENTS):
         parser.error(f"there is no experiment {min(unknown)}")
     if not 0 < options.scale < float("inf"):
         parser.error(f"--scale must be above 0, not {options.scale}")
+    if options.hillstrom and not options.hillstrom.is_file():
+        parser.error(f"there is no file {options.hillstrom}")
     if options.plots and not options.plots.is_dir():
         parser.error(f"{options.plots} is not a folder")
     return options

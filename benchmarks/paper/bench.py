@@ -16,7 +16,7 @@ class Bench:
     quick: bool
     scale: float
     plots: Path | None
-    hillstrom: Path
+    hillstrom: Path | None
     failures: list[str] = field(default_factory=list)
 
     def rows(self, full):

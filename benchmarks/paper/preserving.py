@@ -47,8 +47,8 @@ def simulated(bench, arms):
 
 def hillstrom(bench):
     """With all three arms, and without the women's e-mail. Nothing, if the file is absent."""
-    if not bench.hillstrom.is_file():
-        print(f"\nHillstrom is skipped: there is no file {bench.hillstrom}. Give it with --hillstrom.")
+    if not bench.hillstrom:
+        print("\nHillstrom is skipped. Give its file with --hillstrom.")
         return []
     table = pd.read_csv(bench.hillstrom, nrows=3_200 if bench.quick else None)
     table = table.drop(columns=["conversion", "spend"]).rename(columns={"segment": "arm", "visit": "y"})
