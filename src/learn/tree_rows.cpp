@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kLayoutChunk = 16'384;
 constexpr size_t kTallyChunk = 2'048;
+constexpr size_t kTallyStep = 32;
 constexpr size_t kLookAhead = 32;
 constexpr size_t kCellsWorthThreads = 500'000;
 
@@ -131,13 +132,15 @@ void TreeRows::tally_arm(std::span<const uint32_t> rows, size_t arm, size_t firs
   auto* words = reinterpret_cast<int64_t*>(&scratch[kGroupsAtOnce * kLine]);
   const auto gather =
       count == kGroupsAtOnce ? gather_bins<kGroupsAtOnce> : (count == 4 ? gather_bins<4> : gather_bins<0>);
+  const size_t stride = rows_.layout.groups.size();
+  const uint64_t* first_bins = rows_.row_major.data() + histogram.groups()[first_place];
   const int32_t* values = words_.values;
   const int32_t* weights = words_.weights;
 
   for (bool first = true; first || !rows.empty(); first = false) {
     const size_t size = std::min(rows.size(), kTallyChunk);
-    gather(rows_.row_major.data(), rows_.layout.groups.size(), &histogram.groups()[first_place], count, rows,
-           size, scratch.data());
+    gather(rows_.row_major.data(), stride, &histogram.groups()[first_place], count, rows, size,
+           scratch.data());
     if (words_.packed != nullptr) {
       for (size_t i = 0; i < size; ++i) words[i] = words_.packed[rows[i]];
     } else if (planes == 1) {
@@ -150,14 +153,28 @@ void TreeRows::tally_arm(std::span<const uint32_t> rows, size_t arm, size_t firs
         words[(2 * kLine) + i] = 1;
       }
     }
+    rows = rows.subspan(size);
+    // Tallying leaves the memory idle, so the next chunk's rows are asked for meanwhile, a few at a time.
+    std::span<const uint32_t> next = rows.first(std::min(rows.size(), kTallyChunk));
+    const auto fetch_some = [&, some = divide_up(kTallyStep, count * planes)] {
+      for (size_t i = 0; i < some && !next.empty(); ++i, next = next.subspan(1)) {
+        __builtin_prefetch(first_bins + (next[0] * stride), 0, 2);
+        __builtin_prefetch(
+            words_.packed != nullptr ? static_cast<const void*>(words_.packed + next[0]) : values + next[0],
+            0, 2);
+      }
+    };
     for (size_t g = 0; g < count; ++g) {
       for (size_t plane = 0; plane < planes; ++plane) {
         int64_t* totals = histogram.words(first_place + g, plane, arm);
         if (first) std::fill_n(totals, histogram.bins(first_place + g) * kLanes, 0);
-        tally_words(&scratch[g * kLine], words + (plane * kLine), size, totals);
+        for (size_t at = 0, step = next.empty() ? size : kTallyStep; at < size; at += step) {
+          fetch_some();
+          tally_words(&scratch[(g * kLine) + at], words + (plane * kLine) + at, std::min(step, size - at),
+                      totals);
+        }
       }
     }
-    rows = rows.subspan(size);
     if (!rows.empty()) runtime_.checkpoint();
   }
 }
