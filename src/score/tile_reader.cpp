@@ -19,9 +19,10 @@ constexpr auto kBinValues = [] {
 }();
 
 /// Of float64 or int64, whose words can be moved alike.
-bool is_in_matrix_of_words(const Column& column, ptrdiff_t row_bytes) {
+bool is_in_matrix_of_words(const Column& column, const Column& first) {
   return (column.storage == Storage::kFloat64 || column.storage == Storage::kInt64) && !column.dictionary &&
-         column.decimals == 0 && column.validity == nullptr && column.stride == row_bytes &&
+         column.decimals == 0 && column.validity == nullptr && column.storage == first.storage &&
+         column.stride == first.stride &&
          reinterpret_cast<uintptr_t>(column.address(0)) % alignof(double) == 0;
 }
 
@@ -61,7 +62,7 @@ bool TileReader::read_row_major(const Batch& batch, RowRange rows) {
   const char* first = batch.columns[0].address(rows.begin);
   const char* last = first;
   for (size_t i = 0; i < columns_.size(); ++i) {
-    if (reading_.binners[i] || !is_in_matrix_of_words(batch.columns[i], row_bytes)) return false;
+    if (reading_.binners[i] || !is_in_matrix_of_words(batch.columns[i], batch.columns[0])) return false;
     first = std::min(first, batch.columns[i].address(rows.begin));
     last = std::max(last, batch.columns[i].address(rows.begin));
   }
@@ -69,10 +70,10 @@ bool TileReader::read_row_major(const Batch& batch, RowRange rows) {
   kernels<ScoreKernels>().to_columns(reinterpret_cast<const double*>(first), row_bytes / sizeof(double),
                                      columns_.size(), rows.count, scratch(0));
   for (size_t i = 0; i < columns_.size(); ++i) {
-    double* words = scratch((batch.columns[i].address(rows.begin) - first) / sizeof(double));
-    columns_[i] = words;
-    if (batch.columns[i].storage != Storage::kInt64) continue;
-    for (double& word : std::span(words, rows.count))
+    columns_[i] = scratch((batch.columns[i].address(rows.begin) - first) / sizeof(double));
+    if (batch.columns[0].storage != Storage::kInt64) continue;
+    // By place and not by feature, since two features may be one column.
+    for (double& word : std::span(scratch(i), rows.count))
       word = static_cast<double>(std::bit_cast<int64_t>(word));
   }
   return true;

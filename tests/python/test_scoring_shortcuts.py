@@ -110,3 +110,13 @@ def test_a_matrix_of_integers_scores_as_its_floats():
     expected = model.predict(table)
     assert len(np.unique(expected)) > 1000
     assert np.array_equal(model.predict(x, columns=names), expected)
+
+    shared = pd.DataFrame({"d": x[:, 1], "c": x[:, 1], "b": x[:, 3], "a": x[:, 4]}, copy=False)
+    assert np.array_equal(model.predict(shared), model.predict(table | {"c": x[:, 1]}))
+
+
+def test_a_pandas_categorical_with_no_categories_is_missing(model):
+    frame = table_of(30, 9, 1).to_pandas()
+    for name in ("town", "shop", "size"):
+        empty = frame.assign(**{name: pd.Categorical([None] * 30)})
+        assert np.array_equal(model.predict(empty), model.predict(frame.assign(**{name: np.nan})))

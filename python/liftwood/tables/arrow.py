@@ -61,11 +61,8 @@ def batches_of(table: pa.Table) -> Iterator[pa.RecordBatch]:
         step = -(-len(batches) // joins)
         parts = [pa.Table.from_batches(batches[i : i + step]) for i in range(0, len(batches), step)]
     for part in parts:
-        yield from (
-            pa.Table.from_arrays(list(map(_joined, part.columns)), schema=part.schema)
-            .combine_chunks()
-            .to_batches()
-        )
+        joined = pa.Table.from_arrays(list(map(_joined, part.columns)), schema=part.schema)
+        yield from joined.combine_chunks().to_batches()
 
 
 def appended(table: Any, added: pa.Table) -> Any:
