@@ -85,6 +85,14 @@ def interfaces(sweep, shape, folder, spark):
     return {name: works() for name, works in ways.items() if sweep.wants(f"{name}, {shape}")}
 
 
+def cell(way, work):
+    if work is None:
+        return ""
+    [(seconds, megabytes)] = best_of([work], budget=0.3)
+    # Spark works in other processes, whose memory is not seen here.
+    return duration(seconds) if way == "Spark" else f"{duration(seconds)}, {megabytes:.0f} MB"
+
+
 def run(sweep):
     def spark():
         from spark.common import session
@@ -97,5 +105,4 @@ def run(sweep):
             ways = interfaces(sweep, shape, folder, spark)
             sweep.table(f"Interfaces, {sweep.sized(shape).rows:,} rows", "", *ways)
             for feature, works in zip(FEATURES, zip(*ways.values(), strict=True), strict=False):
-                results = [best_of([work], budget=0.3)[0] if work else None for work in works]
-                sweep.line(feature, *(duration(result[0]) if result else "" for result in results))
+                sweep.line(feature, *map(cell, ways, works))
